@@ -1,0 +1,45 @@
+"""The control-flow graph that a front end hands to the structurer.
+
+Here a `Value` is a variable: any number of nodes may have it as their output, and it is
+undefined until one has run. A block holds `Compute`, `Offset`, `Read`, `Write`, `Prefetch`,
+`Put` and `Get` nodes. Control flow may be of any shape, irreducible too, but a loop gives the
+best circuit if it is tested at its end: `while c` is best written `if c: do ... while c`.
+"""
+
+from dataclasses import dataclass, field
+
+from hlsgen.errors import Location
+from hlsgen.ir.graph import Node, Value
+from hlsgen.ir.storage import Array, Channel
+
+FULLY = 0
+"""The unrolling factor that leaves no loop."""
+
+
+@dataclass(eq=False)
+class Block:
+    nodes: list[Node] = field(default_factory=list)
+    successors: list["Block"] = field(default_factory=list)
+    """None, to return; one; or two, of which the first is taken if `condition` is 1."""
+    condition: Value | None = None
+    location: Location | None = None
+    """Of the branch that ends the block."""
+    loop: Location | None = None
+    """If a loop's body begins here, the place of its `for` or `while`."""
+    unroll: int | None = None
+    """If a loop's body begins here, the factor that the user asked for."""
+
+
+@dataclass(eq=False)
+class Procedure:
+    name: str
+    parameters: list[Value]
+    """The scalar inputs. Their names are unique among parameters, arrays and channels."""
+    results: list[Value]
+    """The variables whose values are returned."""
+    entry: Block
+    arrays: list[Array] = field(default_factory=list)
+    channels: list[Channel] = field(default_factory=list)
+    location: Location | None = None
+    notes: list[str] = field(default_factory=list)
+    """What the user should hear about this translation, each as `file:line: text`."""

@@ -1,0 +1,117 @@
+"""Nodes that touch a memory or a channel.
+
+Each waits for a state token, its last input, and yields one, its last output. Until the
+`thread-state` pass connects these, program order alone orders them.
+"""
+
+from collections.abc import Iterable
+
+from hlsgen.errors import Location
+from hlsgen.ir.graph import TOKEN, Node, Value
+from hlsgen.ir.storage import Channel, Memory
+
+
+class Effect(Node):
+    has_effect = True
+
+    def __init__(
+        self, inputs: Iterable[Value], outputs: Iterable[Value], location: Location | None
+    ) -> None:
+        super().__init__([*inputs, TOKEN], [*outputs, Value(0)], location)
+
+    @property
+    def after(self) -> Value:
+        return self.inputs[-1]
+
+    @after.setter
+    def after(self, token: Value) -> None:
+        self.inputs[-1] = token
+
+    @property
+    def done(self) -> Value:
+        """Arrives once the memory or channel has accepted the operation."""
+        return self.outputs[-1]
+
+
+class Put(Effect):
+    def __init__(self, channel: Channel, data: Value, location: Location | None) -> None:
+        super().__init__([data], [], location)
+        self.channel = channel
+
+
+class Get(Effect):
+    """Takes the oldest item: one that was put, or the response to a request."""
+
+    def __init__(self, channel: Channel, output: Value, location: Location | None) -> None:
+        super().__init__([], [output], location)
+        self.channel = channel
+
+
+class Access(Effect):
+    """Touches one word of a memory."""
+
+    memory: Memory
+
+    @property
+    def address(self) -> Value:
+        return self.inputs[0]
+
+
+class Load(Access):
+    has_effect = False
+
+    def __init__(
+        self, memory: Memory, address: Value, output: Value, location: Location | None
+    ) -> None:
+        super().__init__([address], [output], location)
+        self.memory = memory
+        self.checks: tuple[int, ...] = ()
+        """The address queues that must not hold its address when it is issued."""
+
+
+class Request(Access):
+    """A load whose value goes into a channel."""
+
+    def __init__(
+        self, memory: Memory, channel: Channel, address: Value, location: Location | None
+    ) -> None:
+        super().__init__([address], [], location)
+        self.memory = memory
+        self.channel = channel
+
+
+class Store(Access):
+    """Writes the bytes that `strobe` marks. A strobe of one bit marks the whole word."""
+
+    def __init__(
+        self, memory: Memory, address: Value, data: Value, strobe: Value, location: Location | None
+    ) -> None:
+        super().__init__([address, data, strobe], [], location)
+        self.memory = memory
+        self.queue: int | None = None
+        """The address queue that its address leaves when it is issued."""
+
+    @property
+    def data(self) -> Value:
+        return self.inputs[1]
+
+    @property
+    def strobe(self) -> Value:
+        return self.inputs[2]
+
+
+class Announce(Effect):
+    """Enters the address of a store that is yet to come into that store's address queue."""
+
+    def __init__(self, queue: int, address: Value, location: Location | None) -> None:
+        super().__init__([address], [], location)
+        self.queue = queue
+
+
+class Allocate(Effect):
+    """Gives the memory's next `count` accesses their places in its load-store queue."""
+
+    def __init__(self, memory: Memory, count: int, location: Location | None) -> None:
+        super().__init__([], [], location)
+        self.memory = memory
+        self.count = count

@@ -1,0 +1,83 @@
+"""Where a kernel keeps data: arrays and channels as declared, and the memories that hold arrays."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from hlsgen.errors import Location
+from hlsgen.ir.graph import POINTER_WIDTH, Value
+
+
+def bytes_for(width: int) -> int:
+    """The bytes that a value of `width` bits takes in memory: the next power of two."""
+    return 1 << max((width - 1).bit_length() - 3, 0)
+
+
+class Place(Enum):
+    OUTSIDE = "outside"
+    """An argument or a global: the circuit reaches it through a port."""
+    LOCAL = "local"
+    """On chip. What it holds when a call begins is unspecified."""
+    STATIC = "static"
+    """On chip, with initial contents, kept from call to call."""
+    TABLE = "table"
+    """On chip and constant."""
+
+
+@dataclass(eq=False)
+class Array:
+    """A run of little-endian bytes. Its name is unique in its kernel."""
+
+    name: str
+    place: Place
+    size: int | None
+    """In bytes, if declared."""
+    element_size: int = 1
+    """The bytes in each of the elements that `--depth` counts."""
+    contents: bytes = b""
+    location: Location | None = None
+    address: Value = field(init=False)
+    """The pointer to its first byte."""
+
+    def __post_init__(self) -> None:
+        self.address = Value(POINTER_WIDTH, self.name)
+
+
+class Ends(Enum):
+    BOTH = "both"
+    """The kernel holds both ends."""
+    INPUT = "input"
+    """A stream argument that the kernel reads."""
+    OUTPUT = "output"
+    """A stream argument that the kernel writes."""
+
+
+@dataclass(eq=False)
+class Channel:
+    """A queue that the user declared. Its name is unique in its kernel."""
+
+    name: str
+    width: int
+    depth: int
+    location: Location | None = None
+    ends: Ends = Ends.BOTH
+
+
+@dataclass(eq=False)
+class Memory:
+    """One port, RAM or ROM, and the arrays behind it."""
+
+    name: str
+    place: Place
+    width: int
+    """Bits in a word."""
+    address_width: int
+    depth: int | None = None
+    """In words, if known."""
+    arrays: list[Array] = field(default_factory=list)
+    shared: bool = False
+    """Addresses are absolute and count bytes. Otherwise they count words from the array's start."""
+    contents: bytes = b""
+
+    @property
+    def word_size(self) -> int:
+        return bytes_for(self.width)

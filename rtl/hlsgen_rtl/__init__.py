@@ -1,0 +1,1 @@
+"""Elastic components, operators and bus adapters in Amaranth, usable alone."""

@@ -1,0 +1,114 @@
+"""A kernel circuit as seen from outside: what simulators, bus adapters and board shells know."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from amaranth.hdl import Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+
+@dataclass(frozen=True)
+class Span:
+    """Writable bytes that lie at a byte address."""
+
+    address: int
+    data: memoryview
+
+
+@dataclass(frozen=True)
+class ScalarPort:
+    name: str
+    width: int
+
+
+@dataclass(frozen=True)
+class MemoryPort:
+    name: str
+    protocol: Literal["port", "ram"]
+    address_width: int
+    data_width: int
+    reads: bool
+    writes: bool
+    strobes: bool = False
+    """Writes carry one enable for each byte."""
+    byte_addressed: bool = False
+    """Addresses count bytes, and are multiples of the word size. Otherwise they count words."""
+    depth: int | None = None
+    """In words, if known."""
+
+    @property
+    def word_size(self) -> int:
+        """The bytes that a word takes in memory: a power of two. Spare bits are written as 0."""
+        return 1 << max((self.data_width - 1).bit_length() - 3, 0)
+
+    def members(self) -> dict[str, wiring.Member]:
+        address, data = Out(self.address_width), self.data_width
+        fields: dict[str, wiring.Member] = {}
+        if self.protocol == "port":
+            fields |= {"req_valid": Out(1), "req_ready": In(1), "req_addr": address}
+            if self.reads and self.writes:
+                fields["req_write"] = Out(1)
+            if self.writes:
+                fields["req_data"] = Out(data)
+            if self.strobes:
+                fields["req_strb"] = Out(self.word_size)
+            fields |= {"resp_valid": In(1), "resp_ready": Out(1)}
+            if self.reads:
+                fields["resp_data"] = In(data)
+        else:
+            if self.reads:
+                fields |= {"rd_en": Out(1), "rd_addr": address, "rd_data": In(data)}
+            if self.writes:
+                fields |= {"wr_en": Out(1), "wr_addr": address, "wr_data": Out(data)}
+            if self.strobes:
+                fields["wr_strb"] = Out(self.word_size)
+        return {f"{self.name}_{suffix}": member for suffix, member in fields.items()}
+
+
+@dataclass(frozen=True)
+class StreamPort:
+    """An `amaranth.lib.stream` member; in Verilog, `NAME_tvalid`, `_tready` and `_tdata`."""
+
+    name: str
+    width: int
+    is_input: bool
+
+    def members(self) -> dict[str, wiring.Member]:
+        return {self.name: (In if self.is_input else Out)(stream.Signature(self.width))}
+
+
+@dataclass(frozen=True)
+class KernelPorts:
+    """All names are legal and distinct in Verilog and as attributes of a component."""
+
+    inputs: tuple[ScalarPort, ...] = ()
+    results: tuple[ScalarPort, ...] = ()
+    memories: tuple[MemoryPort, ...] = ()
+    streams: tuple[StreamPort, ...] = ()
+
+    def members(self) -> dict[str, wiring.Member]:
+        members: dict[str, wiring.Member] = {"start_valid": In(1), "start_ready": Out(1)}
+        members |= {port.name: In(port.width) for port in self.inputs}
+        members |= {"done_valid": Out(1), "done_ready": In(1)}
+        members |= {port.name: Out(port.width) for port in self.results}
+        for memory in self.memories:
+            members |= memory.members()
+        for channel in self.streams:
+            members |= channel.members()
+        return members
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """A component with the members of `ports`, in the `sync` domain.
+
+    The component may be elaborated any number of times.
+    """
+
+    name: str
+    ports: KernelPorts
+    component: wiring.Component
+    channels: Mapping[str, tuple[Signal, Signal]] = field(default_factory=dict)
+    """The valid and ready of each inner channel, for counters and deadlock reports."""

@@ -1,0 +1,14 @@
+"""Programs that some tests need and pip cannot install."""
+
+import os
+import shutil
+
+import pytest
+
+
+def require(program):
+    """The path of `program`. Without it a test is skipped, or fails in CI."""
+    path = shutil.which(program)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return path
