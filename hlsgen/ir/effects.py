@@ -34,6 +34,8 @@ class Effect(Node):
 
 
 class Put(Effect):
+    attributes = ("channel",)
+
     def __init__(self, channel: Channel, data: Value, location: Location | None) -> None:
         super().__init__([data], [], location)
         self.channel = channel
@@ -41,6 +43,8 @@ class Put(Effect):
 
 class Get(Effect):
     """Takes the oldest item: one that was put, or the response to a request."""
+
+    attributes = ("channel",)
 
     def __init__(self, channel: Channel, output: Value, location: Location | None) -> None:
         super().__init__([], [output], location)
@@ -58,6 +62,8 @@ class Access(Effect):
 
 
 class Load(Access):
+    attributes = ("memory", "checks")
+
     has_effect = False
 
     def __init__(
@@ -72,6 +78,8 @@ class Load(Access):
 class Request(Access):
     """A load whose value goes into a channel."""
 
+    attributes = ("memory", "channel")
+
     def __init__(
         self, memory: Memory, channel: Channel, address: Value, location: Location | None
     ) -> None:
@@ -82,6 +90,8 @@ class Request(Access):
 
 class Store(Access):
     """Writes the bytes that `strobe` marks. A strobe of one bit marks the whole word."""
+
+    attributes = ("memory", "queue")
 
     def __init__(
         self, memory: Memory, address: Value, data: Value, strobe: Value, location: Location | None
@@ -103,6 +113,8 @@ class Store(Access):
 class Announce(Effect):
     """Enters the address of a store that is yet to come into that store's address queue."""
 
+    attributes = ("queue",)
+
     def __init__(self, queue: int, address: Value, location: Location | None) -> None:
         super().__init__([address], [], location)
         self.queue = queue
@@ -110,6 +122,8 @@ class Announce(Effect):
 
 class Allocate(Effect):
     """Gives the memory's next `count` accesses their places in its load-store queue."""
+
+    attributes = ("memory", "count")
 
     def __init__(self, memory: Memory, count: int, location: Location | None) -> None:
         super().__init__([], [], location)

@@ -7,7 +7,7 @@ in its own region or in one that encloses it.
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import ClassVar, Self
 
 from hlsgen.errors import Location
 from hlsgen.ir.operations import Operation, mask
@@ -72,6 +72,8 @@ class Node:
 
     has_effect = False
     """The node must run even if nothing uses its outputs."""
+    attributes: ClassVar[tuple[str, ...]] = ()
+    """The fields that the text form shows, beside inputs and outputs."""
 
     def __init__(
         self, inputs: Iterable[Value], outputs: Iterable[Value], location: Location | None

@@ -14,6 +14,8 @@ from hlsgen.ir.storage import Channel
 class Offset(Node):
     """`pointer + index * scale`. The index is signed and has any width; the scale is in bytes."""
 
+    attributes = ("scale",)
+
     def __init__(
         self, pointer: Value, index: Value, scale: int, output: Value, location: Location | None
     ) -> None:
@@ -31,6 +33,8 @@ class PointerAccess(Node):
 
 
 class Read(PointerAccess):
+    attributes = ("alignment",)
+
     def __init__(
         self, pointer: Value, output: Value, alignment: int, location: Location | None
     ) -> None:
@@ -40,6 +44,8 @@ class Read(PointerAccess):
 
 class Write(PointerAccess):
     """Stores `data`, padded to whole bytes with zeros."""
+
+    attributes = ("alignment",)
 
     has_effect = True
 
@@ -52,6 +58,8 @@ class Write(PointerAccess):
 
 class Prefetch(PointerAccess):
     """An explicit request: reads at once, and puts the value in `channel` for a `Get`."""
+
+    attributes = ("channel", "alignment")
 
     has_effect = True
 
