@@ -1,0 +1,132 @@
+"""Integer multiplication: partial products that each fit a DSP, then a tree of adders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from amaranth.hdl import Cat, Module, Shape, Value
+
+from hlsgen_rtl.steps import Step
+
+from ._bits import Values, resize, wire
+
+
+@dataclass(frozen=True)
+class _Term:
+    """A number between `least` and `most`, whose lowest bit has the weight `2 ** offset`."""
+
+    offset: int
+    least: int
+    most: int
+    limit: int
+    """The result's width: bits of that weight or more are dropped."""
+
+    @classmethod
+    def of_width(cls, offset: int, width: int, signed: bool, limit: int) -> "_Term":
+        least = -(1 << width - 1) if signed else 0
+        return cls(offset, least, least + (1 << width) - 1, limit)
+
+    @property
+    def width(self) -> int:
+        return min(Shape.cast(range(self.least, self.most + 1)).width, self.limit - self.offset)
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.width
+
+    def read(self, bits: Value) -> Value:
+        return bits.as_signed() if self.least < 0 else bits
+
+    def __mul__(self, other: "_Term") -> "_Term":
+        corners = [x * y for x in (self.least, self.most) for y in (other.least, other.most)]
+        return _Term(self.offset + other.offset, min(corners), max(corners), self.limit)
+
+    def __add__(self, higher: "_Term") -> "_Term":
+        gap = higher.offset - self.offset
+        least, most = self.least + (higher.least << gap), self.most + (higher.most << gap)
+        return _Term(self.offset, least, most, self.limit)
+
+
+_Row = list[tuple[_Term, _Term]]
+"""Pairs of limbs whose products do not overlap, so that wires alone add them."""
+
+
+def multiply(a_width: int, b_width: int, width: int, *, signed: bool, dsp_width: int) -> list[Step]:
+    """The low `width` bits of `a * b`. The first step holds the DSPs and nothing else."""
+    signed = signed and min(a_width, b_width) < width
+    a_limbs = _split(min(a_width, width), signed, dsp_width, width)
+    b_limbs = _split(min(b_width, width), signed, dsp_width, width)
+    rows = _pack([(a, b) for a in a_limbs for b in b_limbs if a.offset + b.offset < width])
+    terms = [_row_term(row) for row in rows]
+    widest = max(limb.width for limb in a_limbs + b_limbs)
+    steps = [Step((("dsp", widest),), partial(_multiply_limbs, rows))]
+    while len(terms) > 1:
+        # An odd one out is the lowest term, which would need the longest adder.
+        alone = len(terms) % 2
+        pairs = list(zip(terms[alone::2], terms[alone + 1 :: 2], strict=True))
+        longest = max((low + high).end - high.offset for low, high in pairs)
+        steps.append(Step((("add", longest),), partial(_add_pairs, pairs)))
+        terms = terms[:alone] + [low + high for low, high in pairs]
+    last, (total,) = steps.pop(), terms
+
+    def extend(m: Module, values: Values) -> Values:
+        (product,) = last.apply(m, values)
+        return [resize(total.read(wire(m, product, "product")), width)]
+
+    return [*steps, Step(last.path, extend)]
+
+
+def _split(width: int, signed: bool, dsp_width: int, limit: int) -> list[_Term]:
+    """Only the top limb has a sign. The others leave room for one, as they may meet such a limb."""
+    limbs, offset, stride = [], 0, dsp_width - signed
+    while width - offset > dsp_width:
+        limbs.append(_Term.of_width(offset, stride, False, limit))
+        offset += stride
+    return [*limbs, _Term.of_width(offset, width - offset, signed, limit)]
+
+
+def _pack(pairs: Sequence[tuple[_Term, _Term]]) -> list[_Row]:
+    """Gives the rows in the order of their offsets."""
+    rows: list[_Row] = []
+    for a, b in sorted(pairs, key=lambda pair: pair[0].offset + pair[1].offset):
+        for row in rows:
+            term = _row_term(row)
+            if term.least == 0 and term.end <= a.offset + b.offset:
+                row.append((a, b))
+                break
+        else:
+            rows.append([(a, b)])
+    return rows
+
+
+def _row_term(row: _Row) -> _Term:
+    first, *others = (a * b for a, b in row)
+    return sum(others, first)
+
+
+def _multiply_limbs(rows: Sequence[_Row], m: Module, operands: Values) -> Values:
+    results = []
+    for row in rows:
+        total = _row_term(row)
+        pieces = []
+        ends = [a.offset + b.offset for a, b in row[1:]] + [total.end]
+        for (a, b), end in zip(row, ends, strict=True):
+            width = end - a.offset - b.offset
+            x, y = (
+                limb.read(operand[limb.offset : min(limb.end, limb.offset + width)])
+                for limb, operand in zip((a, b), operands, strict=True)
+            )
+            pieces.append(resize(wire(m, x * y, "partial"), width))
+        results.append(Cat(pieces))
+    return results
+
+
+def _add_pairs(pairs: Sequence[tuple[_Term, _Term]], m: Module, values: Values) -> Values:
+    alone = len(values) % 2
+    sums = list(values[:alone])
+    for (low, high), x, y in zip(pairs, values[alone::2], values[alone + 1 :: 2], strict=True):
+        gap, width = high.offset - low.offset, (low + high).width
+        extended = wire(m, resize(low.read(x), width), "addend")
+        upper = extended[gap:] + resize(high.read(y), width - gap)
+        sums.append(Cat(extended[:gap], upper[: width - gap]))
+    return sums
