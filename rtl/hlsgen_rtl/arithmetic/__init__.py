@@ -5,6 +5,27 @@ registers stand between the steps. A class is a smaller unit that works on one o
 """
 
 from ._divide import Divider, divide
+from ._float_add import float_add
+from ._float_compare import float_compare, float_extreme
+from ._float_convert import float_convert, float_to_integer, integer_to_float
+from ._float_divide import FloatDivider, float_divide
+from ._float_multiply import float_multiply
+from ._float_sqrt import FloatSquareRoot, float_sqrt
 from ._multiply import multiply
 
-__all__ = ["Divider", "divide", "multiply"]
+__all__ = [
+    "Divider",
+    "FloatDivider",
+    "FloatSquareRoot",
+    "divide",
+    "float_add",
+    "float_compare",
+    "float_convert",
+    "float_divide",
+    "float_extreme",
+    "float_multiply",
+    "float_sqrt",
+    "float_to_integer",
+    "integer_to_float",
+    "multiply",
+]

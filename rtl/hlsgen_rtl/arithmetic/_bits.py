@@ -5,14 +5,19 @@ from collections.abc import Callable, Sequence
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.utils import ceil_log2
 
-from hlsgen_rtl.steps import Path, Step
+from hlsgen_rtl.steps import Path, Primitive, Step
 
 Values = Sequence[Value]
 
 
-def step(*path: tuple) -> Callable[[Callable[[Module, Values], Values]], Step]:
+def step(*path: tuple[Primitive, int]) -> Callable[[Callable[[Module, Values], Values]], Step]:
     """Turns a function into a step with this slowest path."""
     return lambda apply: Step(path, apply)
+
+
+def passing(count: int, inner: Step) -> Step:
+    """Hands the first `count` values on, and gives the others to `inner`."""
+    return Step(inner.path, lambda m, values: [*values[:count], *inner.apply(m, values[count:])])
 
 
 def wire(m: Module, value: Value, name: str) -> Signal:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from amaranth.hdl import Cat, Module, Shape, Value
+from amaranth.hdl import Cat, Module, Value
 
 from hlsgen_rtl.steps import Step
 
@@ -28,7 +28,8 @@ class _Term:
 
     @property
     def width(self) -> int:
-        return min(Shape.cast(range(self.least, self.most + 1)).width, self.limit - self.offset)
+        needed = max(self.most, ~self.least, 0).bit_length() + (self.least < 0)
+        return min(needed, self.limit - self.offset)
 
     @property
     def end(self) -> int:

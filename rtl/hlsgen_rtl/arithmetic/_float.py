@@ -1,0 +1,154 @@
+"""The IEEE 754 formats, and the unpacking and rounding that float units share.
+
+Between steps, a result's sign and whether it is infinite or NaN travel as one value, its `flags`.
+Zero needs no flag: it is a significand with no bit set.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from amaranth.hdl import Cat, Const, Module, Mux, Value
+
+from hlsgen_rtl.steps import Step
+
+from ._bits import (
+    Values,
+    highest_one,
+    resize,
+    search_path,
+    shift_right_sticky,
+    step,
+    sticky_shift_path,
+    wire,
+)
+
+
+@dataclass(frozen=True)
+class Format:
+    width: int
+    exponent_width: int
+
+    @classmethod
+    def of(cls, width: int) -> "Format":
+        exponent_widths = {32: 8, 64: 11}
+        if width not in exponent_widths:
+            raise ValueError(f"A float has 32 or 64 bits, not {width}")
+        return cls(width, exponent_widths[width])
+
+    @property
+    def precision(self) -> int:
+        """The bits of a significand, with the hidden one."""
+        return self.width - self.exponent_width
+
+    @property
+    def bias(self) -> int:
+        return (1 << self.exponent_width - 1) - 1
+
+
+class Unpacked:
+    """The parts of a float. Each is built once, when it is first used."""
+
+    def __init__(self, m: Module, format: Format, bits: Value) -> None:
+        self._m = m
+        self.sign = bits[-1]
+        self.magnitude = bits[:-1]
+        self.fraction = bits[: format.precision - 1]
+        self.exponent_field = bits[format.precision - 1 : -1]
+
+    @cached_property
+    def hidden(self) -> Value:
+        return wire(self._m, self.exponent_field.any(), "hidden")
+
+    @cached_property
+    def significand(self) -> Value:
+        return wire(self._m, Cat(self.fraction, self.hidden), "significand")
+
+    @cached_property
+    def exponent(self) -> Value:
+        """Biased. A subnormal number has the exponent of the least normal one."""
+        return wire(self._m, self.exponent_field | ~self.hidden, "exponent")
+
+    @cached_property
+    def special(self) -> Value:
+        """Infinite or NaN."""
+        return wire(self._m, self.exponent_field.all(), "special")
+
+    @cached_property
+    def nan(self) -> Value:
+        return wire(self._m, self.special & self.fraction.any(), "nan")
+
+    @cached_property
+    def zero(self) -> Value:
+        return wire(self._m, ~self.hidden & ~self.fraction.any(), "zero")
+
+
+def make_flags(sign: Value, *, special: Value, nan: Value) -> Value:
+    """`special` makes the result infinite, and must be set with `nan`."""
+    return Cat(sign, special, nan)
+
+
+def pack(flags: Value, magnitude: Value, format: Format, overflows: Value) -> Value:
+    """The finished float. Every NaN is quiet and has no payload."""
+    sign, special, nan = flags[0], flags[1], flags[2]
+    ones = Const(-1, format.exponent_width).as_unsigned()
+    override = Cat(Const(0, format.precision - 2), nan, ones)
+    return Cat(Mux(special | overflows, override, magnitude), sign)
+
+
+def rounding(format: Format) -> Step:
+    """Makes a float of (flags, biased exponent, significand), to nearest and ties to even.
+
+    The significand has two or more spare low bits. If its top bit is clear, the number is
+    subnormal and the exponent is ignored. The exponent may have any width.
+    """
+
+    @step(("logic", 4), ("add", format.width - 1), ("logic", 3))
+    def round_and_pack(m: Module, values: Values) -> Values:
+        flags, exponent, significand = values
+        spare = len(significand) - format.precision
+        hidden, fraction = significand[-1], significand[spare:-1]
+        up = significand[spare - 1] & (significand[: spare - 1].any() | fraction[0])
+        field = resize(exponent, format.exponent_width)
+        overflows = hidden & (field.all() | exponent[format.exponent_width :].any())
+        # A carry out of the fraction raises the exponent, as far as infinity.
+        magnitude = Cat(fraction, Mux(hidden, field, 0)) + up
+        return [pack(flags, magnitude[:-1], format, overflows)]
+
+    return round_and_pack
+
+
+def normalising(format: Format, reach: int) -> list[Step]:
+    """Makes a float of (flags, floor, number), where the number need not be normalised.
+
+    Its highest one lies in its top `reach + 1` bits, unless the result is zero. A right shift of
+    0 to `reach` places brings that one to the lowest of those bits, where the significand begins.
+    `floor`, in two's complement, is the shift at which the biased exponent would be 1: a longer
+    shift adds to the exponent, and a shorter one is not allowed, which makes a result subnormal.
+    """
+    kept = format.precision + 1
+    distance_width = (kept + reach).bit_length()
+
+    @step(*search_path(reach + 1))
+    def find_top(m: Module, values: Values) -> Values:
+        return [*values, highest_one(values[-1][-reach - 1 :])]
+
+    @step(("compare", distance_width), ("select", distance_width))
+    def choose_distance(m: Module, values: Values) -> Values:
+        flags, floor, number, *found = values
+        top = found[0] if found else highest_one(number[-reach - 1 :])
+        low, high = floor[:distance_width], floor[distance_width:-1]
+        # Saturated, the distance still shifts every bit out.
+        distance = Mux(floor[-1], top, Mux(high.any(), -1, Mux(top < low, low, top)))
+        number = Cat(Const(0, max(kept + reach - len(number), 0)), number)
+        sticky = len(number) - kept - reach
+        number = Cat(number[:sticky].any(), number[sticky:])
+        return [flags, floor, number, distance[:distance_width]]
+
+    @step(*sticky_shift_path(kept + reach))
+    def shift(m: Module, values: Values) -> Values:
+        flags, floor, number, distance = values
+        shifted = wire(m, shift_right_sticky(m, number[1:], distance, kept), "significand")
+        exponent = (distance - floor + 1)[: len(floor)]
+        return [flags, exponent, shifted | number[0]]
+
+    return [*([find_top] if reach > 1 else []), choose_distance, shift, rounding(format)]
