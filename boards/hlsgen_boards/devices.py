@@ -1,6 +1,7 @@
 """The FPGAs that a circuit can be built for."""
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -25,10 +26,19 @@ class Device:
     brams: int
     nextpnr: str = ""
     """The options that choose this part; empty if only its area can be had."""
+    spare_pins: tuple[str, ...] = ()
+    """A clock pin and two others, where nextpnr will not choose pins itself."""
 
     @property
     def delays(self) -> DelayModel:
         return _delay_model(self.fabric)
+
+    def blocks_for(self, width: int, depth: int) -> int:
+        """The block RAMs that an array takes, if all have one shape."""
+        bits, widths = (
+            (4096, (2, 4, 8, 16)) if self.family == "ice40" else (16384, (1, 2, 4, 8, 16, 32))
+        )
+        return min(math.ceil(width / each) * math.ceil(depth * each / bits) for each in widths)
 
 
 @cache
@@ -41,8 +51,9 @@ def _ecp5(name: str, options: str, grade: int, capacity: tuple[int, int, int]) -
     return Device(name, "ecp5", f"ecp5-{grade}", *capacity, f"{options} --speed {grade}")
 
 
-def _gowin(name: str, fabric: str, part: str, die: str, capacity: tuple[int, int, int]) -> Device:
-    return Device(name, "gowin", fabric, *capacity, f"--device {part} --vopt family={die}")
+def _gowin(name: str, part: str, die: str, capacity: tuple[int, int, int], pins: str) -> Device:
+    options = f"--device {part} --vopt family={die}"
+    return Device(name, "gowin", name.partition("-")[0], *capacity, options, tuple(pins.split()))
 
 
 _25F, _45F, _85F = (24288, 28, 56), (43848, 72, 108), (83640, 156, 208)
@@ -60,10 +71,10 @@ _DEVICES = (
     Device("ice40-hx1k", "ice40", "ice40-hx", 1280, 0, 16, "--hx1k --package tq144"),
     Device("ice40-hx8k", "ice40", "ice40-hx", 7680, 0, 32, "--hx8k --package ct256"),
     Device("ice40-lp1k", "ice40", "ice40-lp", 1280, 0, 16, "--lp1k --package cm81"),
-    _gowin("gw1n-1", "gw1n", "GW1N-LV1QN48C6/I5", "GW1N-1", (1152, 0, 4)),
-    _gowin("gw1n-9", "gw1n", "GW1NR-LV9QN88PC6/I5", "GW1N-9C", (8640, 20, 26)),
-    _gowin("gw2a-18", "gw2a", "GW2A-LV18PG256C8/I7", "GW2A-18C", (20736, 48, 46)),
-    Device("xc7", "xc7", "xc7", 134600, 740, 730),
+    _gowin("gw1n-1", "GW1N-LV1QN48C6/I5", "GW1N-1", (1152, 0, 4), "35 8 9"),
+    _gowin("gw1n-9", "GW1NR-LV9QN88PC6/I5", "GW1N-9C", (8640, 20, 26), "52 18 17"),
+    _gowin("gw2a-18", "GW2A-LV18PG256C8/I7", "GW2A-18C", (20736, 48, 46), "H11 T13 M11"),
+    Device("xc7", "xc7", "xc7", 134600, 740, 730),  # The largest Artix-7.
 )
 
 

@@ -1,0 +1,157 @@
+"""From RTLIL to a routed design, for each family: the steps that `synthesise` and `build` share."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hlsgen_boards import tools
+from hlsgen_boards.devices import Device, Family
+from hlsgen_boards.errors import DoesNotFit, Failed
+from hlsgen_boards.netlist import GLUE, Area, Netlist, mark_parts
+from hlsgen_boards.tools import Progress
+
+NEXTPNR: Mapping[Family, str] = {
+    "ecp5": "nextpnr-ecp5",
+    "ice40": "nextpnr-ice40",
+    "gowin": "nextpnr-himbaechel-gowin",
+}
+
+_SMALLER = "choose a larger device, or make the kernel or its arrays smaller"
+
+# Yosys honours the attribute only where it infers the read register itself.
+_UNDEFINED_COLLISIONS = "setparam -set COLLISION_X_MASK 1'b1 a:no_rw_check %m t:$memrd_v2 %i"
+
+
+class PathStep(NamedTuple):
+    part: str
+    ns: float
+    """The part's logic, and the wire that leaves it."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    fmax_mhz: float
+    critical_path: tuple[PathStep, ...]
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Works on the files `top.*` in `folder`."""
+
+    device: Device
+    folder: Path
+    progress: Progress | None = None
+
+    def say(self, step: str) -> None:
+        if self.progress:
+            self.progress(step)
+
+    def synthesise(self, rtlil: str, kernel: str) -> Netlist:
+        """`kernel` names the module whose submodules are the parts."""
+        (self.folder / "top.il").write_text(mark_parts(rtlil, kernel), encoding="utf-8")
+        script = ["read_rtlil top.il", _UNDEFINED_COLLISIONS, self._synth_command()]
+        tools.run(
+            "yosys", ["-q", "-l", "yosys.log", "-p", "; ".join(script)], self.folder, self.progress
+        )
+        netlist = Netlist(self.folder / "top.json", self.device.family, kernel)
+        self._check_capacity(netlist.area())
+        return netlist
+
+    def _synth_command(self) -> str:
+        dsps = self.device.dsps > 0
+        match self.device.family:
+            case "ecp5":
+                return "synth_ecp5 -top top -json top.json"
+            case "ice40":
+                return f"synth_ice40 {'-dsp' * dsps} -top top -json top.json"
+            case "gowin":
+                options = f"-family {self.device.fabric} {'-nodsp' * (not dsps)}"
+                return f"synth_gowin {options} -top top -json top.json"
+            case "xc7":
+                return "synth_xilinx -flatten -abc9 -noiopad -top top; write_json top.json"
+
+    def _check_capacity(self, area: Area) -> None:
+        device = self.device
+        self._refuse_excess(
+            [
+                ("LUTs", area.luts, device.luts),
+                ("DSPs", area.dsps, device.dsps),
+                ("block RAMs", area.brams, device.brams),
+            ]
+        )
+
+    def _refuse_excess(self, use: Sequence[tuple[str, int, int]]) -> None:
+        excess = [f"{used} {what} of {limit}" for what, used, limit in use if used > limit]
+        if excess:
+            reason = f"the design does not fit {self.device.name}: it needs {', '.join(excess)}"
+            raise DoesNotFit(reason, _SMALLER)
+
+    def unpinned_options(self) -> list[str]:
+        """nextpnr's options for a design on no board, whose ports are `clk`, `i` and `o`."""
+        options = self.device.nextpnr.split()
+        if self.device.spare_pins:
+            pins = zip(("clk", "i", "o"), self.device.spare_pins, strict=True)
+            constraints = "".join(f'IO_LOC "{port}" {pin};\n' for port, pin in pins)
+            (self.folder / "top.cst").write_text(constraints)
+            options += ["--vopt", "cst=top.cst"]
+        return options
+
+    def route(self, options: Sequence[str], mhz: float, seed: int) -> dict[str, Any]:
+        """Places and routes `top.json`, and gives nextpnr's report. Missed timing is no error."""
+        arguments = [*options, "--json", "top.json", "--seed", str(seed), "--timing-allow-fail"]
+        arguments += ["--quiet", "--log", "nextpnr.log", "--report", "report.json"]
+        if mhz:
+            arguments += ["--freq", str(mhz)]
+        try:
+            tools.run(NEXTPNR[self.device.family], arguments, self.folder, self.progress)
+        except Failed as failure:
+            self._explain(failure)
+            raise
+        report: dict[str, Any] = json.loads((self.folder / "report.json").read_bytes())
+        return report
+
+    def _explain(self, failure: Failed) -> None:
+        """Raises `DoesNotFit` if that is why nextpnr failed."""
+        log = self.folder / "nextpnr.log"
+        rows = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log.read_text() if log.exists() else "")
+        use = [(f"{cell} cells", int(used), int(limit)) for cell, used, limit in rows]
+        self._refuse_excess(use)
+        if use and re.search("Unable to (place|find legal)|Failed to expand", failure.reason):
+            what, used, limit = max(use, key=lambda row: row[1] / max(row[2], 1))
+            reason = f"the design is too dense to place on {self.device.name}"
+            raise DoesNotFit(f"{reason}: it needs {used} {what} of {limit}", _SMALLER)
+
+
+def timing(report: Mapping[str, Any], netlist: Netlist) -> Timing:
+    """That of the slowest clock in nextpnr's report."""
+    # nextpnr invents a clock for an iCE40 DSP whose own is tied off.
+    clocks = {name: clock for name, clock in report["fmax"].items() if "$PACKER" not in name}
+    name = min(clocks, key=lambda name: clocks[name]["achieved"])
+    path = next(
+        path["path"]
+        for path in report["critical_paths"]
+        if path["from"].endswith(f" {name}") and path["to"].endswith(f" {name}")
+    )
+    # Backwards, since a cell is known by the net that follows it.
+    part = netlist.part_holding(path[-1]["to"]["cell"]) or GLUE
+    steps: list[PathStep] = []
+    for segment in reversed(path):
+        if segment["type"] == "routing":
+            part = netlist.part_driving(segment["net"]) or part
+        if segment["type"] != "clk-skew":
+            steps.append(PathStep(part, segment["delay"]))
+    merged = tuple(
+        PathStep(part, round(sum(step.ns for step in group), 2))
+        for part, group in groupby(reversed(steps), key=lambda step: step.part)
+    )
+    return Timing(round(clocks[name]["achieved"], 2), merged)
+
+
+def dsp_notes(device: Device, area: Area) -> list[str]:
+    if area.dsps and device.delays.registered_dsps:
+        return [f"nextpnr does not time paths through the DSPs of {device.name}"]
+    return []

@@ -1,0 +1,67 @@
+"""Surroundings in which a kernel can be timed on three pins."""
+
+from collections.abc import Mapping, Sequence
+
+from amaranth.hdl import Cat, ClockDomain, Elaboratable, Module, ResetSignal, Signal, Value
+from amaranth.lib.wiring import In
+from hlsgen_rtl.ports import Circuit
+
+from hlsgen_boards.ram import BlockRam
+
+
+class Harness(Elaboratable):
+    """A block RAM on each `ram` port, of the depth given, and a register on every other signal."""
+
+    def __init__(self, circuit: Circuit, depths: Mapping[str, int]) -> None:
+        self._circuit = circuit
+        self._depths = depths
+        self._domain = ClockDomain("sync")
+        self._i, self._o = Signal(name="i"), Signal(name="o")
+        self.pins = [self._domain.clk, self._i, self._o]
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.domains.sync = self._domain
+        m.submodules.kernel = kernel = self._circuit.component
+        members = {
+            "__".join(map(str, path)): (member, Value.cast(value))
+            for path, member, value in kernel.signature.flatten(kernel)
+        }
+        driven: list[Value] = [ResetSignal()]
+        observed: list[Value] = []
+        for port in self._circuit.ports.memories:
+            if port.protocol != "ram":
+                continue
+            m.submodules[f"ram_{port.name}"] = ram = BlockRam(port, self._depths[port.name])
+            ram.serve(m, kernel)
+            for name in port.members():
+                _, value = members.pop(name)
+                if name.endswith("_addr"):
+                    observed.append(value[len(ram.rd_addr) :])
+            # A RAM that nothing writes, or nothing reads, would be optimised away.
+            if port.writes:
+                observed.append(ram.rd_data)
+            else:
+                driven += [ram.wr_lanes, ram.wr_addr, ram.wr_data]
+            if not port.reads:
+                driven += [ram.rd_en, ram.rd_addr]
+        for member, value in members.values():
+            (driven if member.flow == In else observed).append(value)
+        m.submodules.ports = _scan_chain(self._i, driven, observed, self._o)
+        return m
+
+
+def _scan_chain(i: Value, driven: Sequence[Value], observed: Sequence[Value], o: Value) -> Module:
+    """Registers that no optimiser can remove: each is set from `i`, or has an effect on `o`."""
+    m = Module()
+    sources = Signal(len(Cat(driven)), reset_less=True)
+    captured = Signal(len(Cat(observed)), reset_less=True)
+    digest = Signal.like(captured)
+    m.d.sync += [
+        # Were it a plain shift, a kernel's input register would merge with the next stage.
+        sources.eq(Cat(i, sources) ^ sources),
+        captured.eq(Cat(observed)),
+        digest.eq((digest << 1) ^ captured),
+    ]
+    m.d.comb += [Cat(driven).eq(sources), o.eq(digest[-1])]
+    return m
