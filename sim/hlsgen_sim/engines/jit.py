@@ -1,0 +1,47 @@
+"""The default engine: the netlist as machine code."""
+
+from pathlib import Path
+
+from hlsgen_rtl.ports import Circuit
+from hlsgen_rtl.verilog import flatten
+from hlsgen_sim.engines.device import Device
+from hlsgen_sim.machine import Machine
+
+
+class JitDevice(Device):
+    def __init__(self, circuit: Circuit, count: bool, vcd: Path | None) -> None:
+        super().__init__(circuit, count)
+        wanted = [*self.outputs, *self.channels]
+        netlist = flatten(circuit.component, self.inputs, wanted, trace=vcd is not None)
+        self._channels = netlist.outputs[len(self.outputs) :]
+        traced = list(dict.fromkeys(netlist.traced.values()))
+        self._machine = machine = Machine(netlist, netlist.outputs[: len(self.outputs)] + traced)
+        self.io = machine.io  # The same pins, and then the traced signals.
+        self._waveform = None
+        if vcd is not None:
+            from hlsgen_sim.waveform import Waveform
+
+            fields = dict(zip(traced, machine.pins.outputs[len(self.outputs) :], strict=True))
+            signals = {(circuit.name, *path[1:]): fields[n] for path, n in netlist.traced.items()}
+            self._waveform = Waveform(vcd, circuit.name, signals, self.io)
+        self.charge(0)
+
+    def step(self) -> None:
+        self._machine.step()
+        if self._waveform:
+            self._waveform.sample()
+
+    def snapshot(self) -> bytes:
+        return self._machine.snapshot()
+
+    def peek(self) -> list[int]:
+        return self._machine.peek(self._channels)
+
+    def charge(self, seconds: float) -> None:
+        if not self._waveform:
+            self._machine.charge(seconds)
+            self.native_step = self._machine.step_address, self._machine.state.address
+
+    def close(self) -> None:
+        if self._waveform:
+            self._waveform.close()

@@ -1,0 +1,249 @@
+"""Calls a circuit as if it were a function."""
+
+import random
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import MappingProxyType
+from typing import Self
+
+from hlsgen_rtl.ports import Circuit, Span
+from hlsgen_sim.bench import FINISHED, FIRST_FAULT, QUEUE_FULL, RUNNING, Wiring, bench_for
+from hlsgen_sim.engines.device import Device
+from hlsgen_sim.errors import OutOfCycles, Stuck
+from hlsgen_sim.layout import Block, unpack
+from hlsgen_sim.queues import Ring
+from hlsgen_sim.spans import SpanTable
+
+_DEVICES = {
+    "jit": "JitDevice",
+    "amaranth": "AmaranthDevice",
+    "icarus": "IcarusDevice",
+    "verilator": "VerilatorDevice",
+}
+ENGINES = tuple(_DEVICES)
+
+# Compiled code returns to Python, which looks for a deadlock and for Ctrl-C, at intervals that
+# double from the first to the longest. They depend on nothing else, so all engines agree.
+_FIRST_INTERVAL, _LONGEST_INTERVAL = 64, 16384
+_INTERPRETED_INTERVAL = 64
+_SECONDS_BEFORE_OPTIMISING = 0.2
+
+
+@dataclass(frozen=True)
+class Activity:
+    """The cycles in which a channel was valid: and ready, or not."""
+
+    transfers: int
+    stalls: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: list[int]
+    """The bits of each result."""
+    cycles: int
+    """From the cycle that accepts the arguments to the first that offers done, both included."""
+    activity: dict[str, Activity]
+    """For each inner channel, if counting."""
+    requests: dict[str, int]
+    """The accesses on each memory port."""
+
+
+class Simulator:
+    """A circuit, with models of its caller, memories and streams. See docs/simulation.md."""
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        engine: str = "jit",
+        latency: int = 1,
+        stalls: float = 0.0,
+        seed: int = 0,
+        max_cycles: int = 100_000_000,
+        vcd: Path | str | None = None,
+        count: bool = False,
+        progress: Callable[[int], None] | None = None,
+    ) -> None:
+        if engine not in _DEVICES:
+            raise ValueError(f"the engine must be one of {', '.join(ENGINES)}, not {engine!r}")
+        if not 1 <= latency < 1 << 31:
+            raise ValueError(f"the latency must be at least 1 and below 2**31, not {latency}")
+        if not 0 <= stalls < 1:
+            raise ValueError(f"the stall probability must be at least 0 and below 1, not {stalls}")
+        if max_cycles < 1:
+            raise ValueError(f"the cycle limit must be at least 1, not {max_cycles}")
+        self._circuit, self._max_cycles, self._progress = circuit, max_cycles, progress
+        self._latency, self._stalls, self._random = latency, stalls, random.Random(seed)
+        kind = getattr(import_module(f"hlsgen_sim.engines.{engine}"), _DEVICES[engine])
+        self._device: Device = kind(circuit, count, None if vcd is None else Path(vcd))
+        self._closed, self._needs_reset, self._seconds = False, True, 0.0
+        try:
+            pins = (*self._device.named_inputs.items(), *self._device.named_outputs.items())
+            self._bench = bench_for(Wiring(circuit.ports, pins, self._device.counted, stalls > 0))
+            self._state = Block(self._bench.layout.size)
+            self._load(optimise=False)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Completes the waveform and stops the engine."""
+        if not self._closed:
+            self._closed = True
+            self._device.close()
+
+    def call(
+        self,
+        inputs: Mapping[str, int],
+        memories: Mapping[str, Sequence[Span]],
+        streams: Mapping[str, list[int]] = MappingProxyType({}),
+    ) -> Outcome:
+        """Runs one call. Memories and streams are updated in place, also if it fails."""
+        if self._closed:
+            raise ValueError("the simulator is closed")
+        bench, state, caller = self._bench, self._state, self._bench.caller
+        _check_names("input", inputs, caller.arguments)
+        _check_names("memory", memories, bench.memories)
+        _check_names("stream", streams, bench.streams)
+        if self._needs_reset:
+            self._reset()
+        tables = self._attach(memories)
+        for name, field in caller.arguments.items():
+            state[field] = inputs[name]
+        for field in (bench.last_busy, bench.full, caller.started, caller.offered, caller.ended):
+            state[field] = 0
+        state[bench.now] = 1
+        counters = state.array[bench.counters.offset :][: bench.counters.size]
+        counters[:] = 0
+        ports = self._circuit.ports.streams
+        rings = [
+            Ring(bench.streams[port.name], state, streams[port.name] if port.is_input else [])
+            for port in ports
+        ]
+        self._rings = rings + [Ring(queue, state, []) for queue in bench.responses]
+
+        self._needs_reset = True
+        try:
+            self._finish()
+        finally:
+            tables.clear()
+            for port, ring in zip(ports, rings, strict=True):
+                if port.is_input:
+                    del streams[port.name][: state[bench.streams[port.name].popped]]
+                else:
+                    streams[port.name].extend(ring.items())
+        self._needs_reset = False
+
+        counts = unpack(counters.tobytes(), 64)
+        activity = map(Activity, counts[::2], counts[1::2])
+        return Outcome(
+            results=[state[field] for field in caller.results.values()],
+            # A circuit without registers offers done while a stall still holds its arguments.
+            cycles=max(state[caller.offered] - state[caller.started], 0) + 1,
+            activity=dict(zip(self._circuit.channels, activity, strict=False)),
+            requests={name: state[model.requests] for name, model in bench.memories.items()},
+        )
+
+    def _load(self, optimise: bool) -> None:
+        library = self._bench.library(optimise)
+        self._drive, self._observe, self._run = map(library.function, ("drive", "observe", "run"))
+        self._optimised = optimise
+
+    def _reset(self) -> None:
+        bench, state, device = self._bench, self._state, self._device
+        state.array[:] = device.io.array[:] = 0
+        state[bench.latency], state[bench.threshold] = self._latency, int(self._stalls * 2**32)
+        for field in (bench.seed, bench.noise):
+            state[field] = self._random.getrandbits(64)
+        device.io[device.pins.reset] = 1
+        device.step()
+        device.io[device.pins.reset] = 0
+
+    def _attach(self, memories: Mapping[str, Sequence[Span]]) -> list[SpanTable]:
+        """Points the bench at the spans, for as long as the tables are kept."""
+        tables = []
+        for name, model in self._bench.memories.items():
+            readable = writable = SpanTable(model.port, memories[name])
+            if model.port.writes and any(span.data.readonly for span in memories[name]):
+                writable = SpanTable(model.port, [s for s in memories[name] if not s.data.readonly])
+            self._state[model.readable] = readable.address
+            self._state[model.writable] = writable.address
+            self._state[model.requests] = 0
+            tables += [readable, writable]
+        return tables
+
+    @property
+    def _elapsed(self) -> int:
+        return self._state[self._bench.now] - 1
+
+    def _finish(self) -> None:
+        state, caller = self._state, self._bench.caller
+        checkpoint, still, last = _FIRST_INTERVAL, 0, None
+        while True:
+            elapsed = self._elapsed
+            allowed = self._max_cycles + max(state[caller.started] - 1, 0) - elapsed
+            if allowed <= 0 and (state[caller.ended] or not state[caller.offered]):
+                raise OutOfCycles(self._max_cycles, self._channels())
+            if elapsed >= checkpoint:
+                # Three equal snapshots show that a repeated write has changed nothing either.
+                quiet = state[self._bench.last_busy] < elapsed
+                now = (self._device.snapshot(), self._device.io.bytes.tobytes()) if quiet else None
+                still, last = still + 1 if now is not None and last in (None, now) else 0, now
+                if still == 3:
+                    raise Stuck(elapsed, self._channels())
+                if not still:
+                    checkpoint, last = checkpoint + min(checkpoint, _LONGEST_INTERVAL), None
+            if self._advance(max(min(checkpoint - elapsed, allowed), 1)) == FINISHED:
+                return
+            if self._progress:
+                self._progress(self._elapsed)
+
+    def _advance(self, cycles: int) -> int:
+        """Runs for at most so many cycles."""
+        device, status = self._device, RUNNING
+        blocks = device.io.address, self._state.address
+        if device.native_step:
+            began = time.perf_counter()
+            status = self._run(*blocks, *device.native_step, cycles)
+            seconds = time.perf_counter() - began
+            device.charge(seconds)
+            self._seconds += seconds
+            if self._seconds > _SECONDS_BEFORE_OPTIMISING and not self._optimised:
+                self._load(optimise=True)
+        else:
+            for _ in range(min(cycles, _INTERPRETED_INTERVAL)):
+                self._drive(*blocks)
+                device.step()
+                if status := self._observe(*blocks):
+                    break
+        if status >= FIRST_FAULT:
+            raise self._bench.faults[status - FIRST_FAULT](device.io)
+        if status == QUEUE_FULL:
+            self._state[self._bench.full] = 0
+            for ring in self._rings:
+                ring.make_room()
+        return status
+
+    def _channels(self) -> dict[str, tuple[bool, bool]]:
+        self._drive(self._device.io.address, self._state.address)
+        bits = list(map(bool, self._device.peek()))
+        pairs = zip(bits[::2], bits[1::2], strict=True)
+        return dict(zip(self._circuit.channels, pairs, strict=True))
+
+
+def _check_names(kind: str, given: Collection[str], expected: Collection[str]) -> None:
+    for name in expected:
+        if name not in given:
+            raise ValueError(f"the {kind} {name} is missing")
+    for name in given:
+        if name not in expected:
+            raise ValueError(f"the circuit has no {kind} {name}")
