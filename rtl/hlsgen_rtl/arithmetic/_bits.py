@@ -80,7 +80,7 @@ def leading_zeros(m: Module, bits: Value) -> Value:
 
 def search_path(width: int) -> Path:
     """Of `highest_one` and `leading_zeros`."""
-    return (("logic", width), ("logic", 4))
+    return (("logic", width), ("logic", 4), ("logic", 4))
 
 
 def shift_right_sticky(m: Module, value: Value, distance: Value, width: int) -> Value:

@@ -102,7 +102,7 @@ def rounding(format: Format) -> Step:
     subnormal and the exponent is ignored. The exponent may have any width.
     """
 
-    @step(("logic", 4), ("add", format.width - 1), ("logic", 3))
+    @step(("logic", 6), ("add", format.width - 1), ("select", format.width - 1))
     def round_and_pack(m: Module, values: Values) -> Values:
         flags, exponent, significand = values
         spare = len(significand) - format.precision
@@ -132,7 +132,7 @@ def normalising(format: Format, reach: int) -> list[Step]:
     def find_top(m: Module, values: Values) -> Values:
         return [*values, highest_one(values[-1][-reach - 1 :])]
 
-    @step(("compare", distance_width), ("select", distance_width))
+    @step(("compare", distance_width), ("select", distance_width), ("logic", 3))
     def choose_distance(m: Module, values: Values) -> Values:
         flags, floor, number, *found = values
         top = found[0] if found else highest_one(number[-reach - 1 :])

@@ -24,7 +24,7 @@ def float_add(width: int, *, subtract: bool = False) -> list[Step]:
     total_width = precision + 4
     distance_width = total_width.bit_length()
 
-    @step(("compare", width), ("select", 2 * width))
+    @step(("compare", width), ("select", 2 * width), ("logic", 2))
     def order(m: Module, operands: Values) -> Values:
         a, b = (Unpacked(m, format, operand) for operand in operands)
         b_sign = ~b.sign if subtract else b.sign
@@ -65,7 +65,7 @@ def float_add(width: int, *, subtract: bool = False) -> list[Step]:
         total = Cat(Const(1, 1), Const(0, 3), large) + Cat(opposed, addend, opposed)
         return [flags, exponent, total[1 : total_width + 1]]
 
-    @step(("logic", 4), *search_path(total_width))
+    @step(("logic", format.exponent_width), ("logic", 2), *search_path(total_width))
     def count(m: Module, values: Values) -> Values:
         _, exponent, total = values
         # A false one stops the count where the exponent would fall below 1.

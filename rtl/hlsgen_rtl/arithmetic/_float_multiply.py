@@ -17,15 +17,15 @@ def float_multiply(width: int, *, dsp_width: int) -> list[Step]:
     with two, the result is zero.
     """
     format = Format.of(width)
-    precision = format.precision
+    precision, floor_width = format.precision, format.exponent_width + 2
 
-    @step(("logic", format.exponent_width), ("add", format.exponent_width + 2), ("logic", 4))
+    @step(("logic", format.exponent_width), ("add", floor_width), ("add", floor_width))
     def unpack(m: Module, operands: Values) -> Values:
         a, b = (Unpacked(m, format, operand) for operand in operands)
         nan = a.nan | b.nan | a.special & b.zero | b.special & a.zero
         flags = make_flags(a.sign ^ b.sign, special=a.special | b.special, nan=nan)
         floor = format.bias + precision - (a.exponent + b.exponent)
-        return [flags, floor[: format.exponent_width + 2], a.significand, b.significand]
+        return [flags, floor[:floor_width], a.significand, b.significand]
 
     product = multiply(precision, precision, 2 * precision, signed=False, dsp_width=dsp_width)
     return [unpack, *(passing(2, part) for part in product), *normalising(format, precision)]
