@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint64]
 Operands = Callable[[Generator, int], Sequence[Bits]]
 Iterating = arithmetic.FloatDivider | arithmetic.FloatSquareRoot
+Unit = list[Step] | Callable[[], Iterating]
 
 _BATCH = 10_000
 
@@ -147,7 +148,7 @@ def truncate(width: int, x: NDArray[Any]) -> NDArray[Any]:
 @dataclass(frozen=True)
 class Operator:
     name: str
-    unit: list[Step] | Iterating
+    unit: Unit
     operand_type: str
     operands: Operands
     reference: Callable[..., NDArray[Any]]
@@ -164,7 +165,7 @@ class Operator:
         if isinstance(self.unit, list):
             found = run_steps(self.unit, widths, operands)
         else:
-            found = run_component(self.unit, widths, operands)
+            found = run_component(self.unit(), widths, operands)
         wrong = found != expected
         if reference.dtype.kind == "f":
             wrong &= ~(np.isnan(reference) & np.isnan(to_floats(found, 8 * reference.itemsize)))
@@ -177,12 +178,12 @@ class Operator:
 
 def operators(width: int) -> Iterator[Operator]:
     kind, other = f"f{width // 8}", 96 - width
-    binary: dict[str, tuple[list[Step] | Iterating, Callable[..., Any]]] = {
+    binary: dict[str, tuple[Unit, Callable[..., Any]]] = {
         "add": (arithmetic.float_add(width), np.add),
         "subtract": (arithmetic.float_add(width, subtract=True), np.subtract),
         "multiply": (arithmetic.float_multiply(width, dsp_width=18), np.multiply),
         "divide": (arithmetic.float_divide(width), np.divide),
-        "divider": (arithmetic.FloatDivider(width), np.divide),
+        "divider": (partial(arithmetic.FloatDivider, width), np.divide),
         "eq": (arithmetic.float_compare(width, "eq"), np.equal),
         "lt": (arithmetic.float_compare(width, "lt"), np.less),
         "le": (arithmetic.float_compare(width, "le"), np.less_equal),
@@ -199,9 +200,9 @@ def operators(width: int) -> Iterator[Operator]:
     for name, (unit, reference) in binary.items():
         yield Operator(f"f{width}_{name}", unit, kind, partial(pairs, width), reference)
 
-    unary: dict[str, tuple[list[Step] | Iterating, Callable[..., Any]]] = {
+    unary: dict[str, tuple[Unit, Callable[..., Any]]] = {
         "sqrt": (arithmetic.float_sqrt(width), np.sqrt),
-        "square_root": (arithmetic.FloatSquareRoot(width), np.sqrt),
+        "square_root": (partial(arithmetic.FloatSquareRoot, width), np.sqrt),
         f"to_f{other}": (arithmetic.float_convert(width, other), np.dtype(f"f{other // 8}").type),
         "to_i32": (arithmetic.float_to_integer(width, 32), partial(truncate, 32)),
         "to_i64": (arithmetic.float_to_integer(width, 64), partial(truncate, 64)),
