@@ -1,5 +1,6 @@
 """Writes the fields of a block to a VCD file, a sample a cycle."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,7 +21,7 @@ class Waveform:
         self._clock = writer.register_var((top,), "clk", "wire", 1, init=0)
         variables: dict[Field, Variable] = {}
         for names, field in signals.items():
-            *scope, name = ("_".join(name.split()) for name in names)
+            *scope, name = (re.sub(r"^\$|\s", "_", name) for name in names)
             if field in variables:
                 writer.register_alias(scope, name, variables[field])
             else:

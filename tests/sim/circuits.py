@@ -89,7 +89,9 @@ def mixer():
     )
 
     def describe(m, c):
-        n, i, total, finished = Signal(16), c.result_0, c.result_1, Signal()
+        n = Signal(16)
+        finished = Signal()
+        i, total = c.result_0, c.result_1
         running, starts = call_control(m, c, finished)
         m.d.comb += [c.lookup_rd_addr.eq(i), c.log_req_addr.eq(i)]
         m.d.comb += [c.out.payload.eq(total), c.log_req_data.eq(total)]

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.sim.random_designs import trace
+from tests.tools import require
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_jit_agrees_with_amaranth(seed):
+    assert trace(seed, "jit") == trace(seed, "amaranth")
+
+
+@pytest.mark.parametrize("seed", range(100, 108))
+def test_icarus_agrees_with_amaranth(seed):
+    require("iverilog")
+    assert trace(seed, "icarus") == trace(seed, "amaranth")
+
+
+def test_a_design_that_spans_many_functions():
+    assert trace(0, "jit", size=200, cycles=10) == trace(0, "amaranth", size=200, cycles=10)
