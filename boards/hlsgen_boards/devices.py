@@ -33,11 +33,14 @@ class Device:
     def delays(self) -> DelayModel:
         return _delay_model(self.fabric)
 
+    @property
+    def bram_bits(self) -> int:
+        return 4096 if self.family == "ice40" else 18432
+
     def blocks_for(self, width: int, depth: int) -> int:
-        """The block RAMs that an array takes, if all have one shape."""
-        bits, widths = (
-            (4096, (2, 4, 8, 16)) if self.family == "ice40" else (16384, (1, 2, 4, 8, 16, 32))
-        )
+        """The block RAMs that an array takes, if all have one shape and no parity bit is used."""
+        bits = 1 << self.bram_bits.bit_length() - 1
+        widths = (2, 4, 8, 16) if self.family == "ice40" else (1, 2, 4, 8, 16, 32)
         return min(math.ceil(width / each) * math.ceil(depth * each / bits) for each in widths)
 
 

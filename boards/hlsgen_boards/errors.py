@@ -17,7 +17,7 @@ class BoardError(Exception):
         return f"{self.reason}\n  help: {self.remedy}" if self.remedy else self.reason
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.reason, self.remedy)
+        return type(self), (self.reason, self.remedy), vars(self)
 
 
 class BadUsage(BoardError):
@@ -38,6 +38,9 @@ class DoesNotFit(Failed):
 
 class MissedTiming(Failed):
     """The routed design is slower than its clock."""
+
+    critical_path: tuple[tuple[str, float], ...] = ()
+    """As in `Synthesis`."""
 
 
 class LinkFailed(Failed):

@@ -2,7 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from amaranth.hdl import Cat, ClockDomain, Elaboratable, Module, ResetSignal, Signal, Value
+from amaranth.hdl import (
+    Cat,
+    ClockDomain,
+    ClockSignal,
+    Elaboratable,
+    Module,
+    ResetSignal,
+    Signal,
+    Value,
+)
 from amaranth.lib.wiring import In
 from hlsgen_rtl.ports import Circuit
 
@@ -15,13 +24,13 @@ class Harness(Elaboratable):
     def __init__(self, circuit: Circuit, depths: Mapping[str, int]) -> None:
         self._circuit = circuit
         self._depths = depths
-        self._domain = ClockDomain("sync")
-        self._i, self._o = Signal(name="i"), Signal(name="o")
-        self.pins = [self._domain.clk, self._i, self._o]
+        self.pins = [Signal(name=name) for name in ("clk", "i", "o")]
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.domains.sync = self._domain
+        clk, i, o = self.pins
+        m.domains.sync = ClockDomain("sync")
+        m.d.comb += ClockSignal().eq(clk)
         m.submodules.kernel = kernel = self._circuit.component
         members = {
             "__".join(map(str, path)): (member, Value.cast(value))
@@ -47,7 +56,7 @@ class Harness(Elaboratable):
                 driven += [ram.rd_en, ram.rd_addr]
         for member, value in members.values():
             (driven if member.flow == In else observed).append(value)
-        m.submodules.ports = _scan_chain(self._i, driven, observed, self._o)
+        m.submodules.ports = _scan_chain(i, driven, observed, o)
         return m
 
 

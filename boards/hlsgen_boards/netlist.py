@@ -64,7 +64,7 @@ class Area:
 def mark_parts(rtlil: str, kernel: str) -> str:
     """Marks cells and outputs with their part. `kernel` is a module's name, as `top.kernel`.
 
-    A part is a submodule of the kernel or, in parentheses, a module beside the kernel.
+    A part is a submodule of the kernel or, in parentheses, a module outside the kernel.
     """
     lines = []
     part = GLUE
@@ -87,8 +87,7 @@ def _part_of_module(module: str, kernel: str) -> str:
         return GLUE
     if module.startswith(f"{kernel}."):
         return module.removeprefix(f"{kernel}.").partition(".")[0]
-    beside = module.removeprefix(kernel.rpartition(".")[0] + ".")
-    return f"({beside.partition('.')[0]})"
+    return f"({module.split('.')[: kernel.count('.') + 1][-1]})"
 
 
 def _marked(attribute: str) -> str | None:
@@ -117,7 +116,7 @@ class Netlist:
         self._parts = self._spread(self._marks())
 
     def _marks(self) -> dict[str, str]:
-        parts = {}
+        parts: dict[str, str] = {}
         for net in self._nets.values():
             if part := _marked(net["attributes"].get("hlsgen_driver", "")):
                 parts |= {self._drivers[bit]: part for bit in net["bits"] if bit in self._drivers}

@@ -32,12 +32,13 @@ class BlockRam(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         # Yosys drops the padding, which is always zero.
-        m.submodules.words = words = memory.Memory(
+        words: memory.Memory = memory.Memory(
             shape=8 * len(self.wr_lanes),
             depth=self._depth,
             init=[],
-            attrs={"ram_style": "block", "no_rw_check": 1},
+            attrs={"ram_style": "block", "no_rw_check": "1"},
         )
+        m.submodules.words = words
         write, read = words.write_port(granularity=8), words.read_port()
         m.d.comb += [
             read.en.eq(self.rd_en),

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from amaranth.back import rtlil
+from amaranth.back.rtlil import convert  # type: ignore[import-untyped]
 from hlsgen_rtl.ports import Circuit
 
 from hlsgen_boards import tools
@@ -58,9 +58,10 @@ def synthesise(
     with TemporaryDirectory(prefix="hlsgen-") as folder:
         flow = Flow(device, Path(folder), progress)
         flow.say(f"synthesising {circuit.name} for {device.name}")
-        alone = flow.synthesise(rtlil.convert(circuit.component, emit_src=False), "top")
+        alone = flow.synthesise(convert(circuit.component, emit_src=False), "top")
         area = alone.area()
-        median, notes = None, []
+        median = None
+        notes: list[str] = []
         if routed:
             depths, notes = _depths(circuit, device, area)
             median = _median_timing(flow, Harness(circuit, depths), mhz, seeds)
@@ -103,7 +104,7 @@ def _depths(circuit: Circuit, device: Device, area: Area) -> tuple[dict[str, int
 
 def _median_timing(flow: Flow, harness: Harness, mhz: float, seeds: Sequence[int]) -> Timing:
     flow.say("synthesising it again with its RAMs and registered ports")
-    text = rtlil.convert(harness, ports=harness.pins, emit_src=False)
+    text = convert(harness, ports=harness.pins, emit_src=False)
     netlist = flow.synthesise(text, "top.kernel")
     timings = []
     for number, seed in enumerate(seeds, 1):

@@ -1,0 +1,193 @@
+"""From a circuit to a bitstream for a board."""
+
+import json
+import math
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from amaranth.build import Platform
+from amaranth.build.run import LocalBuildProducts
+from amaranth.hdl import Elaboratable, Module
+from amaranth.lib import io
+from hlsgen_rtl.ports import Circuit
+
+from hlsgen_boards import pll, protocol, tools
+from hlsgen_boards.catalogue import Board
+from hlsgen_boards.devices import Family
+from hlsgen_boards.errors import BadUsage, DoesNotFit, Failed, MissedTiming
+from hlsgen_boards.flow import NEXTPNR, Flow, Timing, dsp_notes, timing
+from hlsgen_boards.netlist import Netlist
+from hlsgen_boards.shell import Shell
+from hlsgen_boards.synthesis import Synthesis
+from hlsgen_boards.tools import Progress
+
+_SUFFIXES: Mapping[Family, str] = {"ice40": ".bin", "ecp5": ".bit", "gowin": ".fs"}
+_SEEDS = (1, 2, 3)
+_NEAR_MISS = 0.9
+"""The share of the clock from which another placement may well succeed."""
+_BAUD_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build(Synthesis):
+    """The figures are of the whole design, shell included, and `mhz` is its real clock."""
+
+    bitstream: Path
+
+
+class _Top(Elaboratable):
+    def __init__(self, shell: Shell, board: Board, setting: pll.Pll | None) -> None:
+        self._shell, self._board, self._setting = shell, board, setting
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        if self._setting:
+            pll.sync_domain(m, self._board, platform, self._setting)
+        uart = platform.request("uart", 0, dir="-")
+        m.submodules.shell = self._shell
+        m.submodules.rx = rx = io.Buffer(io.Direction.Input, uart.rx)
+        m.submodules.tx = tx = io.Buffer(io.Direction.Output, uart.tx)
+        m.d.comb += [self._shell.rx.eq(rx.i), tx.o.eq(self._shell.tx)]
+        return m
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A design elaborated for a board, with the board's constraints and commands."""
+
+    platform: Platform
+    files: Mapping[str, str]
+    mhz: float
+
+
+def plan(circuit: Circuit, board: Board, identity: bytes, mhz: float | None, baud: int) -> Plan:
+    if mhz is not None and not 0 <= mhz < math.inf:
+        raise BadUsage(f"a clock cannot run at {mhz} MHz", "give a positive frequency")
+    setting = pll.choose(board, mhz) if mhz and mhz != board.mhz else None
+    clock = setting.mhz if setting else board.mhz
+    divisor = round(clock * 1e6 / baud) if baud > 0 else 0
+    if divisor < 4 or abs(clock * 1e6 / divisor / baud - 1) > _BAUD_TOLERANCE:
+        raise BadUsage(f"a {clock:g} MHz clock cannot make {baud} baud", "choose another rate")
+    protocol.check_ports(circuit.ports)
+    _check_arrays_fit(circuit, board)
+    shell = Shell(circuit, identity, divisor)
+    platform = board.platform()
+    return Plan(platform, platform.prepare(_Top(shell, board, setting)).files, clock)
+
+
+def build(
+    circuit: Circuit,
+    board: Board,
+    out_dir: Path | str,
+    *,
+    identity: bytes,
+    mhz: float | None = None,
+    program: bool = False,
+    baud: int = protocol.BAUD,
+    progress: Progress | None = None,
+) -> Build:
+    """Writes `out_dir/NAME.bin`, `.bit` or `.fs`, and loads it if `program` is set.
+
+    A `Link` must be given the same `identity` and `baud`. The clock is the board's own, or the
+    nearest to `mhz` from below. A build that fails leaves no bitstream, not even an earlier one.
+    """
+    device = board.device
+    tools.find(NEXTPNR[device.family])
+    bitstream = Path(out_dir) / f"{circuit.name}{_SUFFIXES[device.family]}"
+    try:
+        bitstream.parent.mkdir(parents=True, exist_ok=True)
+        bitstream.unlink(missing_ok=True)
+        # Beside the bitstream, so that it can be moved into place in one step.
+        scratch = TemporaryDirectory(prefix=".hlsgen-", dir=bitstream.parent)
+    except OSError as error:
+        raise BadUsage(
+            f"cannot write {bitstream}: {error.strerror}", "choose another folder"
+        ) from error
+    with scratch as folder:
+        flow = Flow(device, Path(folder), progress)
+        flow.say(f"synthesising {circuit.name} and its shell for {board.name}")
+        planned = plan(circuit, board, identity, mhz, baud)
+        for name, content in planned.files.items():
+            (flow.folder / name).write_text(content, encoding="utf-8")
+        _, route, pack = json.loads(planned.files["build_top.json"])["commands"]
+        netlist = flow.synthesise(planned.files["top.il"], "top.shell.kernel")
+        timed = _meet_timing(flow, netlist, _route_options(board, route), planned.mhz)
+        flow.say("packing the bitstream")
+        tools.run(pack[0], pack[1:], flow.folder, progress)
+        packed = flow.folder / f"top{bitstream.suffix}"
+        shutil.copy(packed, flow.folder / "finished")
+        (flow.folder / "finished").replace(bitstream)
+        if program:
+            flow.say(f"programming {board.name}")
+            _program(planned.platform, flow.folder, bitstream)
+    area = netlist.area()
+    notes = dsp_notes(device, area)
+    if mhz and not math.isclose(mhz, planned.mhz):
+        notes.append(f"the clock is {planned.mhz:g} MHz, the PLL's nearest below {mhz:g} MHz")
+    return Build(
+        **asdict(area),
+        mhz=planned.mhz,
+        fmax_mhz=timed.fmax_mhz,
+        critical_path=timed.critical_path,
+        area_by_part=netlist.area_by_part(),
+        notes=tuple(notes),
+        bitstream=bitstream,
+    )
+
+
+def _check_arrays_fit(circuit: Circuit, board: Board) -> None:
+    """Saves Yosys from arrays that are far too large."""
+    device = board.device
+    bits = sum(port.data_width * (port.depth or 0) for port in circuit.ports.memories)
+    capacity = device.brams * device.bram_bits
+    if bits > capacity:
+        raise DoesNotFit(
+            f"the arrays take {bits:,} bits, and {board.name} has {capacity:,} of block RAM",
+            "choose a larger board, or make the arrays smaller",
+        )
+
+
+def _route_options(board: Board, command: list[str]) -> list[str]:
+    if board.device.family == "gowin":  # Amaranth's command is for an older nextpnr.
+        return [*board.device.nextpnr.split(), "--vopt", "cst=top.cst", "--write", "top.pnr.json"]
+    ours = {"--json", "top.json", "--log", "top.tim", "--quiet"}
+    return [word for word in command[1:] if word not in ours]
+
+
+def _meet_timing(flow: Flow, netlist: Netlist, options: list[str], mhz: float) -> Timing:
+    misses: list[Timing] = []
+    for seed in _SEEDS:
+        flow.say("placing and routing" + (" again, after a near miss" if misses else ""))
+        timed = timing(flow.route(options, mhz, seed), netlist)
+        if timed.fmax_mhz >= mhz:
+            return timed
+        misses.append(timed)
+        if timed.fmax_mhz < _NEAR_MISS * mhz:
+            break
+    best = max(misses, key=lambda miss: miss.fmax_mhz)
+    error = MissedTiming(
+        f"the design reaches {best.fmax_mhz:g} MHz on {flow.device.name}, and needs {mhz:g} MHz",
+        "ask for a slower clock with --mhz, or choose a faster board",
+    )
+    error.critical_path = best.critical_path
+    raise error
+
+
+def _program(platform: Platform, folder: Path, bitstream: Path) -> None:
+    kept = f"the bitstream itself is sound: {bitstream}"
+    try:
+        platform.toolchain_program(LocalBuildProducts(folder), "top")
+    except FileNotFoundError as error:
+        reason = f"{error.filename}, which programs this board, is not installed"
+        raise BadUsage(reason, f"install it; {kept}") from error
+    except subprocess.CalledProcessError as error:
+        reason = f"`{shlex.join(error.cmd)}` failed with status {error.returncode}"
+        raise Failed(reason, f"check that the board is plugged in; {kept}") from error
+    except (OSError, NotImplementedError) as error:
+        raise Failed(f"the board cannot be programmed: {error}", kept) from error

@@ -1,0 +1,181 @@
+"""Calls a kernel that is on a board."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import NamedTuple, Self
+
+import numpy as np
+import serial
+from hlsgen_rtl.ports import KernelPorts, MemoryPort, Span
+
+from hlsgen_boards import protocol
+from hlsgen_boards.errors import BadUsage, CallTimeout, LinkFailed
+from hlsgen_boards.line import Line, Serial, patience
+from hlsgen_boards.protocol import Operation, Region, State
+
+_LONGEST_PAUSE = 0.05
+
+
+class Outcome(NamedTuple):
+    results: list[int]
+    """Unsigned, in the order of the ports."""
+    cycles: int
+
+
+class Link:
+    """The board on `port`, which must hold the kernel built with these `ports` and `identity`.
+
+    `port` is a device name, a pyserial URL, or an open port whose reads time out, which stays the
+    caller's to close. A call may compute for `timeout` seconds, or for ever if that is None.
+    """
+
+    def __init__(
+        self,
+        port: str | Serial,
+        ports: KernelPorts,
+        identity: bytes,
+        timeout: float | None = 10.0,
+        *,
+        baud: int = protocol.BAUD,
+    ) -> None:
+        protocol.check_ports(ports)
+        self.timeout = timeout
+        self._ports = ports
+        self._fingerprint = protocol.fingerprint(ports, identity)
+        self._name = port if isinstance(port, str) else "the serial port"
+        with ExitStack() as opened:
+            if isinstance(port, str):
+                port = opened.enter_context(_open(port, baud))
+            self._line = Line(port, self._name)
+            self._state()
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def call(self, inputs: Mapping[str, int], memories: Mapping[str, Sequence[Span]]) -> Outcome:
+        """Runs the kernel once. Spans change only if the whole call succeeds.
+
+        An input may be signed or unsigned. A span is whole words, at a byte offset in its array.
+        """
+        arguments = self._pack(inputs)
+        spans = self._place(memories)
+        # What an earlier call left behind, perhaps one that was interrupted.
+        if (state := self._state()) != State.IDLE:
+            self._line.order(Operation.RELEASE if state == State.DONE else Operation.ABORT)
+        self._line.write(Region.SCALARS, 0, arguments)
+        for region, _, span in spans:
+            self._line.write(region, span.address, span.data.tobytes())
+        self._line.order(Operation.START)
+        self._wait()
+        outcome = self._outcome()
+        changes = [
+            (port, span, self._line.read(region, span.address, span.data.nbytes))
+            for region, port, span in spans
+            if port.writes
+        ]
+        if self._state() != State.DONE:
+            raise _board_was_reset()
+        for port, span, data in changes:
+            _update(port, span, data)
+        return outcome
+
+    def _state(self) -> int:
+        status = self._line.read(Region.STATUS, 0, 1 + protocol.FINGERPRINT_BYTES)
+        if status[1:] != self._fingerprint:
+            raise LinkFailed(
+                f"the board on {self._name} holds another kernel, or one built with other options",
+                "build this one and load it with --program",
+            )
+        return status[0]
+
+    def _wait(self) -> None:
+        began = time.monotonic()
+        while (state := self._state()) == State.RUNNING:
+            waited = time.monotonic() - began
+            if self.timeout is not None and waited > self.timeout:
+                self._line.order(Operation.ABORT)
+                raise CallTimeout(
+                    f"the kernel did not finish in {self.timeout:g} s, and has been reset",
+                    "check that it ends on these arguments, or allow it longer",
+                )
+            time.sleep(min(waited / 10, _LONGEST_PAUSE))
+        if state != State.DONE:
+            raise _board_was_reset()
+
+    def _outcome(self) -> Outcome:
+        sizes = [protocol.CYCLES_BYTES, *(protocol.size([port]) for port in self._ports.results)]
+        data = self._line.read(Region.SCALARS, 0, sum(sizes))
+        values = []
+        for size in sizes:
+            values.append(int.from_bytes(data[:size], "little"))
+            data = data[size:]
+        return Outcome(values[1:], values[0])
+
+    def _pack(self, inputs: Mapping[str, int]) -> bytes:
+        names = [port.name for port in self._ports.inputs]
+        if set(inputs) != set(names):
+            raise BadUsage(f"the kernel's inputs are {names}, not {list(inputs)}")
+        packed = b""
+        for port in self._ports.inputs:
+            value, limit = int(inputs[port.name]), 1 << port.width
+            if not -limit // 2 <= value < limit:
+                raise BadUsage(f"{port.name} is {value}, which does not fit {port.width} bits")
+            packed += (value % limit).to_bytes(protocol.size([port]), "little")
+        return packed
+
+    def _place(self, memories: Mapping[str, Sequence[Span]]) -> list[tuple[int, MemoryPort, Span]]:
+        names = [port.name for port in self._ports.memories]
+        if not set(memories) <= set(names):
+            raise BadUsage(f"the kernel's arrays are {names}, not {list(memories)}")
+        placed = [
+            (region, port, span)
+            for region, port in enumerate(self._ports.memories, Region.FIRST_ARRAY)
+            for span in memories.get(port.name, ())
+            if span.data.nbytes
+        ]
+        for _, port, span in placed:
+            _check_span(port, span)
+        return placed
+
+
+def _open(port: str, baud: int) -> serial.Serial:
+    try:
+        wait = patience(baud)
+        return serial.serial_for_url(port, baudrate=baud, timeout=wait, exclusive=True)
+    except (OSError, ValueError) as error:
+        remedy = "`python -m serial.tools.list_ports` lists the ports"
+        raise BadUsage(f"cannot open {port}: {error}", remedy) from error
+
+
+def _board_was_reset() -> LinkFailed:
+    return LinkFailed("the board was reset during the call", "check its power, and try again")
+
+
+def _check_span(port: MemoryPort, span: Span) -> None:
+    if span.address < 0 or span.address % port.word_size or span.data.nbytes % port.word_size:
+        raise BadUsage(f"{port.name} must be given in whole words of {port.word_size} bytes")
+    words = (span.address + span.data.nbytes) // port.word_size
+    if words > (port.depth or 0):
+        raise BadUsage(
+            f"{port.name} has {words} words, and the board holds {port.depth}",
+            f"build it again with --depth {port.name}={words}",
+        )
+    if port.writes and span.data.readonly:
+        raise BadUsage(f"{port.name} is read-only, and the kernel stores to it")
+
+
+def _update(port: MemoryPort, span: Span, data: bytes) -> None:
+    """Copies in the words that changed. The others keep their spare bits, which no RAM holds."""
+    old = np.frombuffer(span.data, np.uint8).reshape(-1, port.word_size)
+    new = np.frombuffer(data, np.uint8).reshape(old.shape)
+    mask = ((1 << port.data_width) - 1).to_bytes(port.word_size, "little")
+    changed = (old & np.frombuffer(mask, np.uint8) != new).any(axis=1)
+    old[changed] = new[changed]

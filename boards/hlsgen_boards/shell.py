@@ -1,0 +1,143 @@
+"""Everything round a kernel that lets a host call it over a UART."""
+
+from collections.abc import Iterable
+
+from amaranth.hdl import Cat, Const, Module, Mux, ResetInserter, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+from hlsgen_rtl.ports import Circuit, MemoryPort, ScalarPort
+
+from hlsgen_boards import protocol
+from hlsgen_boards.endpoint import Endpoint
+from hlsgen_boards.protocol import Operation, Region
+from hlsgen_boards.ram import BlockRam
+
+
+class Shell(wiring.Component):
+    """The kernel, its arrays and its arguments, behind the pins `rx` and `tx`.
+
+    A bit on the line lasts `divisor` cycles, at least 4. The kernel has the RAMs while it runs,
+    and the host at other times. Results are not copied: the kernel holds them until `RELEASE`.
+    """
+
+    rx: Signal
+    tx: Signal
+
+    def __init__(self, circuit: Circuit, identity: bytes, divisor: int) -> None:
+        protocol.check_ports(circuit.ports)
+        self._kernel = circuit.component
+        self._ports = circuit.ports
+        self._fingerprint = protocol.fingerprint(circuit.ports, identity)
+        self._divisor = divisor
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        ports = self._ports
+        sizes = [
+            1 + protocol.FINGERPRINT_BYTES,
+            max(protocol.size(ports.inputs), protocol.CYCLES_BYTES + protocol.size(ports.results)),
+            *(port.word_size * _depth(port) for port in ports.memories),
+        ]
+        m.submodules.link = link = Endpoint(self._divisor, len(sizes), max(sizes))
+        m.d.comb += [link.rx.eq(self.rx), self.tx.eq(link.tx)]
+
+        running, done, cycles = self._control(m, link)
+        self._hold_inputs(m, link)
+        status = Cat(running, done, Const(0, 6), *(Const(byte, 8) for byte in self._fingerprint))
+        readable: dict[int, Value] = {
+            Region.STATUS: status,
+            Region.SCALARS: Cat(cycles, *map(_whole_bytes, self._pins(ports.results))),
+        }
+        for region, port in enumerate(ports.memories, Region.FIRST_ARRAY):
+            word = self._hold_array(m, link, region, port, running)
+            if port.writes:
+                readable[region] = word
+
+        # The host can wait, so each selection gets a cycle of its own.
+        chosen = {region: _byte_at(m, value, link.offset) for region, value in readable.items()}
+        with m.Switch(link.region):
+            for region, byte in chosen.items():
+                with m.Case(region):
+                    m.d.sync += link.read_data.eq(byte)
+        return m
+
+    def _pins(self, scalars: Iterable[ScalarPort]) -> list[Value]:
+        return [Value.cast(getattr(self._kernel, port.name)) for port in scalars]
+
+    def _control(self, m: Module, link: Endpoint) -> tuple[Signal, Signal, Signal]:
+        """Adds the kernel. Gives whether it is running, whether it is done, and its cycles."""
+        start_valid, start_ready, done_valid, done_ready = (
+            getattr(self._kernel, name)
+            for name in ("start_valid", "start_ready", "done_valid", "done_ready")
+        )
+        running, done, counting, abort, launch, offering, taking = (Signal() for _ in range(7))
+        cycles = Signal(8 * protocol.CYCLES_BYTES, reset_less=True)
+        m.submodules.kernel = ResetInserter(abort)(self._kernel)
+        m.d.comb += [start_valid.eq(offering), done_ready.eq(taking)]
+        m.d.sync += [
+            launch.eq((link.order == Operation.START) & ~running & ~done),
+            taking.eq((link.order == Operation.RELEASE) & done),
+            abort.eq(link.order == Operation.ABORT),
+            # A kernel with no registers offers its result before it accepts its arguments.
+            counting.eq(running & (~offering | start_ready | done_valid)),
+        ]
+        with m.If(counting):
+            m.d.sync += cycles.eq(cycles + 1)
+        with m.If(start_ready):
+            m.d.sync += offering.eq(0)
+        with m.If(running & done_valid):
+            m.d.sync += [running.eq(0), done.eq(1)]
+        with m.If(launch):
+            m.d.sync += [running.eq(1), offering.eq(1), cycles.eq(0)]
+        with m.If(taking):
+            m.d.sync += done.eq(0)
+        with m.If(abort):
+            m.d.sync += [running.eq(0), done.eq(0), offering.eq(0)]
+        return running, done, cycles
+
+    def _hold_inputs(self, m: Module, link: Endpoint) -> None:
+        pieces: list[Value] = []
+        for pin in self._pins(self._ports.inputs):
+            held = Signal(len(pin), reset_less=True)
+            m.d.comb += pin.eq(held)
+            pieces += [held[start:][:8] for start in range(0, len(held), 8)]
+        index = link.offset[: (len(pieces) - 1).bit_length()]
+        for number, piece in enumerate(pieces):
+            with m.If(link.write & (link.region == Region.SCALARS) & (index == number)):
+                m.d.sync += piece.eq(link.write_data)
+
+    def _hold_array(
+        self, m: Module, link: Endpoint, region: int, port: MemoryPort, running: Value
+    ) -> Value:
+        """Adds the array's RAM. Gives the word that the host is reading."""
+        m.submodules[f"ram_{port.name}"] = ram = BlockRam(port, _depth(port))
+        ram.serve(m, self._kernel)
+        lane_bits = port.word_size.bit_length() - 1
+        lane, address = link.offset[:lane_bits], link.offset[lane_bits:]
+        selected = link.region == region
+        with m.If(~running if port.writes else 1):
+            m.d.comb += [
+                ram.wr_lanes.eq(Mux(link.write & selected, 1 << lane, 0)),
+                ram.wr_addr.eq(address),
+                ram.wr_data.eq(link.write_data.replicate(port.word_size)),
+            ]
+        if port.writes:
+            with m.If(~running if port.reads else 1):
+                m.d.comb += [ram.rd_en.eq(link.reading & selected), ram.rd_addr.eq(address)]
+        return Cat(ram.rd_data, Const(0, 8 * port.word_size - port.data_width))
+
+
+def _depth(port: MemoryPort) -> int:
+    assert port.depth is not None
+    return port.depth
+
+
+def _whole_bytes(value: Value) -> Value:
+    return Cat(value, Const(0, -len(value) % 8))
+
+
+def _byte_at(m: Module, value: Value, offset: Value) -> Signal:
+    byte = Signal(8, reset_less=True)
+    m.d.sync += byte.eq(value.word_select(offset[: (len(value) // 8 - 1).bit_length()], 8))
+    return byte
