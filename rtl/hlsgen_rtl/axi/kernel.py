@@ -1,0 +1,97 @@
+"""A kernel's circuit with AXI on every side."""
+
+from typing import Any
+
+from amaranth.hdl import Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hlsgen_rtl.axi.bursts import LONGEST
+from hlsgen_rtl.axi.buses import axi4, axi4_lite
+from hlsgen_rtl.axi.manager import AxiManager
+from hlsgen_rtl.axi.registers import ControlRegisters, RegisterMap, base_name
+from hlsgen_rtl.ports import Circuit, MemoryPort
+
+EXTRA_LATENCY = 2 * LONGEST + 8
+"""The cycles that a manager may add to the bus's latency, as it gathers a burst and sends it.
+
+For full rate, size the circuit's own buffers for the sum.
+"""
+
+
+class AxiKernel(wiring.Component):
+    """Wraps a circuit whose memories are request and response ports.
+
+    Members: `s_axi_control` (AXI4-Lite), `interrupt` (the control register's done bit),
+    `m_axi_NAME` (AXI4) for each memory, and the circuit's streams under their own names.
+
+    `latency` is the bus's, in cycles from an address to its data.
+    Capacity: `latency + EXTRA_LATENCY` words in flight on each bus.
+    Combinational paths: only the circuit's own, between its streams.
+    """
+
+    s_axi_control: Any
+    interrupt: Signal
+
+    def __init__(self, circuit: Circuit, *, latency: int = 1) -> None:
+        self._circuit = circuit
+        self._outstanding = latency + EXTRA_LATENCY
+        self._registers = RegisterMap(circuit.ports)
+        members = {
+            "s_axi_control": In(axi4_lite(self._registers.address_width)),
+            "interrupt": Out(1),
+        }
+        for port in circuit.ports.memories:
+            if port.protocol != "port":
+                raise ValueError(f"AXI needs request and response ports, but {port.name} is a RAM")
+            members[f"m_axi_{port.name}"] = Out(axi4(port))
+        for channel in circuit.ports.streams:
+            if channel.name in members:
+                raise ValueError(f"with AXI, a stream cannot be named {channel.name}")
+            members |= channel.members()
+        super().__init__(members)
+
+    def elaborate(self, platform: object) -> Module:
+        m, ports = Module(), self._circuit.ports
+        kernel: Any = self._circuit.component
+        m.submodules.kernel = kernel
+        m.submodules.control = control = ControlRegisters(self._registers)
+        wiring.connect(m, wiring.flipped(self.s_axi_control), control.bus)
+        m.d.comb += [
+            kernel.start_valid.eq(control.start_valid),
+            control.start_ready.eq(kernel.start_ready),
+            control.finished.eq(kernel.done_valid),
+            kernel.done_ready.eq(1),
+            self.interrupt.eq(control.done),
+        ]
+        m.d.comb += [getattr(kernel, p.name).eq(control.arguments[p.name]) for p in ports.inputs]
+        m.d.comb += [control.results[p.name].eq(getattr(kernel, p.name)) for p in ports.results]
+        for number, port in enumerate(ports.memories):
+            manager = self._attach(m, port)
+            m.d.comb += control.errors[number].eq(manager.error)
+            if base := base_name(port):
+                m.d.comb += manager.base.eq(control.arguments[base])
+        for channel in ports.streams:
+            outer, inner = getattr(self, channel.name), getattr(kernel, channel.name)
+            wiring.connect(m, wiring.flipped(outer), inner)
+        return m
+
+    def _attach(self, m: Module, port: MemoryPort) -> AxiManager:
+        def pin(suffix: str) -> Any:
+            return getattr(self._circuit.component, f"{port.name}_{suffix}")
+
+        manager = AxiManager(port, outstanding=self._outstanding)
+        m.submodules[f"{port.name}_manager"] = manager
+        wiring.connect(m, wiring.flipped(getattr(self, f"m_axi_{port.name}")), manager.bus)
+        m.d.comb += [
+            manager.request.valid.eq(pin("req_valid")),
+            pin("req_ready").eq(manager.request.ready),
+            pin("resp_valid").eq(manager.response.valid),
+            manager.response.ready.eq(pin("resp_ready")),
+        ]
+        for field in ("addr", "write", "data", "strb"):
+            if f"{port.name}_req_{field}" in port.members():
+                m.d.comb += manager.request.payload[field].eq(pin(f"req_{field}"))
+        if port.reads:
+            m.d.comb += pin("resp_data").eq(manager.response.payload)
+        return manager

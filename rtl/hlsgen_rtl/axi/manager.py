@@ -1,0 +1,235 @@
+"""An AXI4 manager that behaves as an in-order memory port."""
+
+from functools import reduce
+from itertools import pairwise
+from operator import xor
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from hlsgen_rtl.axi.bursts import LENGTH_WIDTH, LONGEST, BurstGatherer
+from hlsgen_rtl.axi.buses import (
+    ADDRESS_WIDTH,
+    INCR,
+    Channel,
+    add_fifo,
+    axi4,
+    lane_width,
+    moves,
+)
+from hlsgen_rtl.ports import MemoryPort
+
+# Normal, non-cacheable and non-bufferable: a write is answered by its final destination.
+_CACHE = 0b0010
+_TAG_WIDTH = 16
+_POINTER_INDEX_WIDTH = 32
+
+
+class AxiManager(wiring.Component):
+    """Carries out requests as if in order, and answers each, in order.
+
+    All transactions have one ID, so AXI keeps reads in order with reads and writes with writes. A
+    request waits only while one of the other kind, to the same word, is unanswered. A write is
+    answered after its B. R and B are never held up by each other, so a subordinate may serve its
+    transactions in any order, or one at a time.
+
+    `error` pulses at a failed response, which is passed on like any other, and at a request while
+    `base` is not a multiple of the word size.
+
+    Latency: the bus's, plus 6 or 7 cycles for a lone read and up to 13 more in a burst.
+    Capacity: `outstanding` requests on the bus. Combinational paths: none between the streams and
+    the bus.
+    """
+
+    request: stream.Interface
+    response: stream.Interface
+    base: Signal
+    error: Signal
+    bus: Any
+
+    def __init__(self, port: MemoryPort, *, outstanding: int) -> None:
+        if outstanding < 1:
+            raise ValueError(f"at least one request must be outstanding, not {outstanding}")
+        self._port, self._outstanding = port, outstanding
+        self._size = exact_log2(port.word_size)
+        self._layout = data.StructLayout(
+            {
+                "addr": port.address_width,
+                "write": int(port.reads and port.writes),
+                "data": port.data_width * port.writes,
+                "strb": port.word_size * port.strobes,
+            }
+        )
+        super().__init__(
+            {
+                "request": In(stream.Signature(self._layout)),
+                "response": Out(stream.Signature(port.data_width)),
+                "base": In(ADDRESS_WIDTH),
+                "error": Out(1),
+                "bus": Out(axi4(port)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, port = Module(), self._port
+        entry, head = add_fifo(m, "requests", self._layout.size, 2)
+        m.d.comb += [
+            entry.valid.eq(self.request.valid),
+            entry.payload.eq(self.request.payload),
+            self.request.ready.eq(entry.ready),
+        ]
+        request: Any = data.View(self._layout, head.payload)
+        mixed = port.reads and port.writes
+        is_write = request.write if mixed else Const(port.writes)
+        address = Signal(ADDRESS_WIDTH - self._size)
+        m.d.comb += address.eq(self._word_address(request.addr))
+
+        unanswered = Signal(range(self._outstanding + 1))
+        m.d.sync += unanswered.eq(unanswered + moves(head) - moves(self.response))
+        allowed = unanswered != self._outstanding
+        if mixed:
+            allowed &= ~self._conflicts(m, request.addr, is_write, moves(head), unanswered)
+
+        # What a response needs to know of its request.
+        lane = address[: lane_width(port) * port.reads]
+        note = Cat(request.write, lane)
+        noted, oldest = Value.cast(1), Value.cast(Cat())
+        if len(note):
+            new_note, notes = add_fifo(m, "notes", len(note), self._outstanding + 1)
+            m.d.comb += [new_note.valid.eq(moves(head)), new_note.payload.eq(note)]
+            m.d.comb += notes.ready.eq(moves(self.response))
+            noted, oldest = notes.valid, notes.payload
+        answers_write = oldest[0] if mixed else is_write
+
+        read_room = write_room = read_done = write_done = Value.cast(0)
+        errors = [head.valid & self.base[: self._size].any()]
+        if port.reads:
+            taken = moves(self.response) & ~answers_write
+            read_room, read_done, words = self._read(m, address, moves(head) & ~is_write, taken)
+            word = words.word_select(oldest[len(request.write) :], 8 * port.word_size)
+            m.d.comb += self.response.payload.eq(Mux(answers_write, 0, word))
+            errors.append(self.bus.rvalid & self.bus.rresp[1])
+        if port.writes:
+            taken = moves(self.response) & answers_write
+            write_room, write_done = self._write(m, address, request, moves(head) & is_write, taken)
+            errors.append(self.bus.bvalid & self.bus.bresp[1])
+        m.d.comb += [
+            head.ready.eq(allowed & Mux(is_write, write_room, read_room)),
+            self.response.valid.eq(noted & Mux(answers_write, write_done, read_done)),
+            self.error.eq(Cat(errors).any()),
+        ]
+        return m
+
+    def _word_address(self, address: Value) -> Value:
+        port = self._port
+        if port.byte_addressed:
+            return address[self._size :]
+        if port.depth is None and port.address_width >= _POINTER_INDEX_WIDTH:
+            address = address.as_signed()  # A bare pointer may be indexed backwards.
+        return self.base[self._size :] + address
+
+    def _conflicts(
+        self, m: Module, address: Value, is_write: Value, accepted: Value, unanswered: Value
+    ) -> Value:
+        """Whether an unanswered request of the other kind may be to this word.
+
+        Long addresses are folded to save comparators; a false match only costs time.
+        """
+        parts = [address[low : low + _TAG_WIDTH] for low in range(0, len(address), _TAG_WIDTH)]
+        tag = reduce(xor, parts, Const(0, 0))
+        history = [
+            Signal(1 + len(tag), name=f"request_{age}", reset_less=True)
+            for age in range(self._outstanding)
+        ]
+        with m.If(accepted):
+            m.d.sync += [old.eq(new) for new, old in pairwise([Cat(is_write, tag), *history])]
+        opposite = Signal.like(history[0], name="opposite")
+        m.d.comb += opposite.eq(Cat(~is_write, tag))
+        matches = Cat(earlier == opposite for earlier in history)
+        return (matches & ~(Const(-1, len(history)) << unanswered)).any()
+
+    def _address_channel(self, m: Module, prefix: str, address: Value) -> BurstGatherer:
+        """Feeds AR or AW from a new gatherer, leaving `i.valid` to the caller."""
+        m.submodules[f"{prefix}_gatherer"] = gatherer = BurstGatherer(len(address))
+        entry, bursts = add_fifo(m, f"{prefix}_bursts", len(gatherer.o.payload), 2)
+        channel = Channel(self.bus, prefix)
+        m.d.comb += [
+            gatherer.i.payload.eq(address),
+            entry.valid.eq(gatherer.o.valid),
+            entry.payload.eq(gatherer.o.payload),
+            gatherer.o.ready.eq(entry.ready),
+            channel.valid.eq(bursts.valid),
+            channel.addr.eq(bursts.payload[LENGTH_WIDTH:] << self._size),
+            channel.len.eq(bursts.payload[:LENGTH_WIDTH]),
+            channel.size.eq(self._size),
+            channel.burst.eq(INCR),
+            channel.cache.eq(_CACHE),
+            bursts.ready.eq(channel.ready),
+        ]
+        return gatherer
+
+    def _read(
+        self, m: Module, address: Value, asked: Value, taken: Value
+    ) -> tuple[Value, Value, Value]:
+        """Gives whether a read can be asked for, whether one is done, and its beat."""
+        gatherer = self._address_channel(m, "ar", address)
+        # Data that stands behind a write's answer must not block the bus.
+        depth = self._outstanding + 1 if self._port.writes else 2
+        entry, beats = add_fifo(m, "read_data", len(self.bus.rdata), depth)
+        m.d.comb += [
+            gatherer.i.valid.eq(asked),
+            entry.valid.eq(self.bus.rvalid),
+            entry.payload.eq(self.bus.rdata),
+            self.bus.rready.eq(entry.ready),
+            beats.ready.eq(taken),
+        ]
+        return gatherer.i.ready, beats.valid, beats.payload
+
+    def _write(
+        self, m: Module, address: Value, request: Any, asked: Value, taken: Value
+    ) -> tuple[Value, Value]:
+        """Gives whether a write can be asked for, and whether one is done."""
+        port, bus = self._port, self.bus
+        gatherer = self._address_channel(m, "aw", address)
+        layout = data.StructLayout(
+            {"data": port.data_width, "strb": len(request.strb), "lane": lane_width(port)}
+        )
+        new_word, words = add_fifo(m, "write_data", layout.size, 2 * LONGEST)
+        # Every burst here has a word in `words`, so there is always room.
+        new_length, unsent = add_fifo(m, "unsent_bursts", LENGTH_WIDTH, 2 * LONGEST)
+        sent, unacknowledged = add_fifo(m, "sent_bursts", LENGTH_WIDTH, self._outstanding + 1)
+
+        word: Any = data.View(layout, words.payload)
+        container = Cat(word.data, Const(0, 8 * port.word_size - port.data_width))
+        strobes = word.strb if port.strobes else Const((1 << port.word_size) - 1)
+        beat = Signal(LENGTH_WIDTH)
+        beat_moves = moves(Channel(bus, "w"))
+        m.d.comb += [
+            gatherer.i.valid.eq(asked),
+            new_word.valid.eq(asked),
+            new_word.payload.eq(Cat(request.data, request.strb, address[: lane_width(port)])),
+            new_length.valid.eq(gatherer.o.valid),
+            new_length.payload.eq(gatherer.o.payload[:LENGTH_WIDTH]),
+            # AXI forbids waiting for AWREADY.
+            bus.wvalid.eq(unsent.valid),
+            bus.wdata.eq(container.replicate(1 << lane_width(port))),
+            bus.wstrb.word_select(word.lane, port.word_size).eq(strobes),
+            bus.wlast.eq(beat == unsent.payload),
+            words.ready.eq(beat_moves),
+            unsent.ready.eq(beat_moves & bus.wlast),
+            sent.valid.eq(unsent.ready),
+            sent.payload.eq(unsent.payload),
+            bus.bready.eq(unacknowledged.valid),
+            unacknowledged.ready.eq(bus.bvalid),
+        ]
+        with m.If(beat_moves):
+            m.d.sync += beat.eq(Mux(bus.wlast, 0, beat + 1))
+
+        done = Signal(range(self._outstanding + 1))
+        m.d.sync += done.eq(
+            done + Mux(moves(unacknowledged), unacknowledged.payload + 1, 0) - taken
+        )
+        return gatherer.i.ready & new_word.ready, done != 0
