@@ -1,0 +1,158 @@
+"""From C files to one flat function, in the two forms that are translated and run natively."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import networkx as nx
+
+from hlsgen import limits
+from hlsgen.errors import Location, Refused
+from hlsgen.frontend.c import clang
+from hlsgen.frontend.c.channels import is_channel_function
+from hlsgen.frontend.c.llvm import passes
+from hlsgen.frontend.c.llvm.debug import DebugInfo
+from hlsgen.frontend.c.llvm.module import Function, Module, symbols_in
+from hlsgen.frontend.c.llvm.syntax import NAME, plain
+from hlsgen.frontend.c.signature import ENTRY, Signature
+
+_CALL = re.compile(rf"^  (?:%{NAME} = )?(?:\w*tail )?call [^@\n]*(@{NAME})\(.*", re.MULTILINE)
+_OPERATION = re.compile(rf"^  %{NAME} = (?!load|alloca)", re.MULTILINE)
+
+
+class Stage:
+    """The whole program at one stage of its preparation."""
+
+    def __init__(self, text: str) -> None:
+        self.module = Module(text)
+        self.debug = DebugInfo(self.module)
+
+    @cached_property
+    def entry(self) -> Function:
+        return self.module.function(f"@{ENTRY}")
+
+
+@dataclass
+class Kernel:
+    symbol: str
+    signature: Signature
+    flat: Stage
+    """With helpers inlined and variables in registers, but otherwise as written."""
+    shaped: Stage
+    """Without assertions and dead code, and with loops tested at their ends."""
+    shared: set[str]
+    """The symbols that the program can reach without calling the kernel."""
+    notes: list[str]
+
+    @property
+    def name(self) -> str:
+        return plain(self.symbol)
+
+
+def prepare(files: Sequence[Path], top: str | None, flags: Sequence[str]) -> Kernel:
+    units = [clang.compile_file(file, [*clang.UNOPTIMISED, *flags]) for file in files]
+    program = Stage(passes.link([unit.ir for unit in units]))
+    symbol = _choose(program, files, top)
+    if symbol is None:
+        # Clang leaves out a static function that nothing calls.
+        flags = [*flags, "-femit-all-decls"]
+        units = [clang.compile_file(file, [*clang.UNOPTIMISED, *flags]) for file in files]
+        program = Stage(passes.link([unit.ir for unit in units]))
+        symbol = _choose(program, files, top)
+    if symbol is None:
+        names = ", ".join(map(plain, _candidates(program, files))) or "none"
+        reason = f"no function is named `{top}`" if top else "which function is the kernel?"
+        raise Refused(reason, remedy=f"name one with --top; the candidates are: {names}")
+
+    module = program.module
+    definition = re.compile(rf"^define [^@\n]*{re.escape(symbol)}\(", re.MULTILINE)
+    home = next(file for file, unit in zip(files, units, strict=True) if definition.search(unit.ir))
+    lengths = clang.declared_lengths(home, flags, plain(symbol))
+    signature = Signature(symbol, module.function(symbol), program.debug, lengths)
+    helpers = _helpers(program, symbol)
+    flat = passes.flatten(module.text + signature.entry(), ENTRY, map(plain, helpers))
+    return Kernel(
+        symbol,
+        signature,
+        Stage(flat),
+        Stage(passes.shape(flat, ENTRY)),
+        _shared(module, symbol, helpers),
+        _pragma_notes([place for unit in units for place in unit.ignored_pragmas]),
+    )
+
+
+def _candidates(program: Stage, files: Sequence[Path]) -> dict[str, Location]:
+    places = {
+        symbol: program.debug.location(program.module.debug_node(symbol))
+        for symbol in program.module.definitions
+        if symbol != "@main"
+    }
+    return {symbol: at for symbol, at in places.items() if at and Path(at.file) in files}
+
+
+def _choose(program: Stage, files: Sequence[Path], top: str | None) -> str | None:
+    defined = {plain(symbol): symbol for symbol in program.module.definitions}
+    if top is not None:
+        return defined.get(top)
+    for name in ("kernel", *(file.stem for file in files if file.stem != "main")):
+        if name in defined:
+            return defined[name]
+    candidates = list(_candidates(program, files))
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _helpers(program: Stage, kernel: str) -> set[str]:
+    """The functions to inline. Refuses recursion, and more code than could ever be compiled."""
+    definitions = program.module.definitions
+    calls: nx.MultiDiGraph[str] = nx.MultiDiGraph()
+    calls.add_node(kernel)
+    pending = [kernel]
+    while pending:
+        caller = pending.pop()
+        for call in _CALL.finditer(definitions[caller]):
+            if call[1] in definitions and not is_channel_function(call[1]):
+                if call[1] not in calls:
+                    pending.append(call[1])
+                calls.add_edge(caller, call[1], line=call[0])
+    if not nx.is_directed_acyclic_graph(calls):
+        caller, callee, key = nx.find_cycle(calls, kernel)[-1]
+        call = program.module.parser(calls[caller][callee][key]["line"]).instruction()
+        raise Refused(
+            f"this call of `{plain(callee)}` is recursive, and a circuit has no stack",
+            program.debug.place(call),
+            "use a loop, with an array for the stack if it needs one",
+        )
+    sizes: dict[str, int] = {}
+    for function in reversed(list(nx.topological_sort(calls))):
+        inlined = sum(sizes[callee] for _, callee in calls.out_edges(function))
+        sizes[function] = len(_OPERATION.findall(definitions[function])) + inlined
+    limits.check(
+        sizes[kernel],
+        limits.OPERATIONS,
+        "operations after inlining",
+        program.debug.location(program.module.debug_node(kernel)),
+        "call large helpers from one place, in a loop",
+    )
+    return set(calls) - {kernel}
+
+
+def _shared(module: Module, kernel: str, helpers: set[str]) -> set[str]:
+    pending = [name for name in module.definitions if name not in helpers]
+    pending += [symbol for text in module.variables.values() for symbol in symbols_in(text)]
+    reached = {kernel}
+    while pending:
+        symbol = pending.pop()
+        if symbol not in reached:
+            reached.add(symbol)
+            pending += symbols_in(module.definitions.get(symbol, ""))
+    return reached
+
+
+def _pragma_notes(places: list[Location]) -> list[str]:
+    if not places:
+        return []
+    others = len(set(places)) - 1
+    subject = f"this pragma and {others} more are" if others else "this pragma is"
+    return [f"{places[0]}: {subject} for another tool, and ignored"]

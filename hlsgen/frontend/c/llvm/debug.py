@@ -1,0 +1,102 @@
+"""What debug information says of the C source: places, loops and types."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from hlsgen.errors import Location
+from hlsgen.frontend.c.llvm.module import Module
+from hlsgen.frontend.c.llvm.syntax import Instruction, plain
+from hlsgen.ir.cfg import FULLY
+
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
+_NUMPY_KINDS = {"signed": "i", "signed_char": "i", "boolean": "b", "float": "f"}
+
+
+@dataclass(frozen=True)
+class CType:
+    dtype: np.dtype[Any]
+    """Its layout. What NumPy has no type for is raw bytes, and bit-fields are left out."""
+    width: int
+    """The bits that carry its value."""
+    signed: bool | None = None
+    """None unless it is an integer."""
+    pointee: str | None = None
+    """For a pointer, the node that describes its target."""
+    complete: bool = True
+    """False for an array with a length that is given at run time; `dtype` is then its element."""
+
+
+VOID = CType(np.dtype("V0"), 0)
+
+
+class DebugInfo:
+    def __init__(self, module: Module) -> None:
+        self._metadata = module.metadata
+        self.fields = cache(self._fields)
+        self.location = cache(self._location)
+        self.type = cache(self._type)
+
+    def _fields(self, node: str) -> dict[str, str]:
+        return dict(_FIELD.findall(self._metadata.get(node, "")))
+
+    def items(self, node: str) -> list[str]:
+        return re.findall(r"!\d+|null", self._metadata.get(node, ""))
+
+    def _location(self, node: str) -> Location | None:
+        fields = self.fields(node)
+        if not int(fields.get("line", 0)):
+            return None
+        file = self.fields(fields.get("file") or self.fields(fields["scope"])["file"])
+        path = os.path.join(plain(file["directory"]), plain(file["filename"]))
+        return Location(os.path.normpath(path), int(fields["line"]), int(fields.get("column", 0)))
+
+    def place(self, instruction: Instruction) -> Location | None:
+        return self.location(instruction.attachments.get("dbg", ""))
+
+    def loop(self, branch: Instruction) -> tuple[Location | None, int | None]:
+        """Where the loop that `branch` closes is written, and the unrolling asked of it."""
+        nodes = self.items(branch.attachments.get("llvm.loop", ""))
+        hints = " ".join(self._metadata.get(node, "") for node in nodes)
+        unroll = None
+        if count := re.search(r'"llvm\.loop\.unroll\.count", i32 (\d+)', hints):
+            unroll = int(count[1])
+        elif asked := re.search(r'"llvm\.loop\.unroll\.(enable|full|disable)"', hints):
+            unroll = 1 if asked[1] == "disable" else FULLY
+        return next(filter(None, map(self.location, nodes)), None), unroll
+
+    def _type(self, node: str) -> CType:
+        fields = self.fields(node)
+        tag = fields.get("tag", "").removeprefix("DW_TAG_")
+        size = int(fields.get("size", 0)) // 8
+        base = fields.get("baseType", "null")
+        if "encoding" in fields:
+            kind = _NUMPY_KINDS.get(fields["encoding"].removeprefix("DW_ATE_"), "u")
+            if "complex" in fields["encoding"]:
+                return CType(np.dtype((f"f{size // 2}", (2,))), size * 8)
+            width = 1 if kind == "b" else int(fields.get("dataSize", size * 8))
+            dtype = np.dtype(f"{kind if size in (1, 2, 4, 8) else 'V'}{size}")
+            return CType(dtype, width, None if kind == "f" else kind == "i")
+        if tag == "pointer_type":
+            return CType(np.dtype(np.uint64), 64, pointee=base)
+        if tag == "array_type":
+            element = self.type(base).dtype.base
+            if not size:
+                return CType(element, element.itemsize * 8, complete=False)
+            return CType(np.dtype((element, (size // element.itemsize,))), size * 8)
+        if tag in ("structure_type", "union_type"):
+            return CType(self._record(fields.get("elements", ""), size), size * 8)
+        return VOID if base == "null" else self.type(base)
+
+    def _record(self, elements: str, size: int) -> np.dtype[Any]:
+        names, formats, offsets = [], [], []
+        for index, member in enumerate(map(self.fields, self.items(elements))):
+            if "size" in member and "DIFlagBitField" not in member.get("flags", ""):
+                names.append(plain(member.get("name", f'"#{index}"')))
+                formats.append(self.type(member["baseType"]).dtype)
+                offsets.append(int(member.get("offset", 0)) // 8)
+        return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})

@@ -1,0 +1,147 @@
+"""Compares what the circuit did with the native run, and words the first difference."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hlsgen.errors import Location, Mismatch
+from hlsgen.frontend.c.llvm.types import Kind
+from hlsgen.frontend.c.native.instrument import Site
+from hlsgen.frontend.c.native.trace import Bytes, Stretch, Trace
+from hlsgen.frontend.c.objects import Object
+from hlsgen.frontend.c.signature import Slot
+from hlsgen.ir.operations import to_signed
+from hlsgen.ir.storage import Place
+
+_FILLERS = (0xFF, 0xA5, 0x5A, 0x01)
+
+
+def _fields(dtype: np.dtype[Any], offset: int) -> Iterator[tuple[str, int, np.dtype[Any]]]:
+    """The scalars that hold the byte at `offset` (a union has several): path, start and type."""
+    members = [(f".{name}", field[1], field[0]) for name, field in (dtype.fields or {}).items()]
+    if dtype.subdtype is not None:
+        index = offset // dtype.base.itemsize
+        members = [(f"[{index}]", index * dtype.base.itemsize, dtype.base)]
+    elif dtype.kind != "V":
+        yield "", 0, dtype
+    for step, start, member in members:
+        if start <= offset < start + member.itemsize:
+            for path, inner, scalar in _fields(member, offset - start):
+                yield step + path, start + inner, scalar
+
+
+def _scalar(data: Bytes, start: int, dtype: np.dtype[Any]) -> Any:
+    if not 0 <= start <= len(data) - dtype.itemsize:
+        return 0
+    return data[start : start + dtype.itemsize].view(dtype)[0]
+
+
+def _both_nan(first: Bytes, second: Bytes, start: int, dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "f" and all(np.isnan(_scalar(x, start, dtype)) for x in (first, second))
+
+
+class Comparison:
+    """Bytes that differ are forgiven if they belong to two NaNs, or are unspecified.
+
+    What is unspecified shows when the native call is `repeat`ed with other bytes in its
+    uninitialised variables. That is done only once a difference is found.
+    """
+
+    def __init__(
+        self,
+        trace: Trace,
+        objects: Sequence[Object],
+        sites: Sequence[Site],
+        repeat: Callable[[int], Trace | None],
+    ) -> None:
+        self._trace = trace
+        self._objects = [
+            (each, extent)
+            for each, extent in zip(objects, trace.extents, strict=True)
+            if each.place is Place.OUTSIDE
+        ]
+        self._sites = sites
+        self._repeat = repeat
+
+    @cached_property
+    def _repeats(self) -> list[Trace | None]:
+        return [self._repeat(filler) for filler in _FILLERS]
+
+    def _mismatch(self, what: str, got: object, wanted: object, at: Location | None) -> Mismatch:
+        remedy = ""
+        if self._trace.misaligned:
+            place = self._sites[self._trace.misaligned].location
+            remedy = f"the pointer used at {place} is not aligned for its type; use memcpy there"
+        elif None in self._repeats:
+            remedy = "the kernel's course depends on an uninitialised variable; initialise it"
+        return Mismatch(f"{what} is {got} in the circuit, but {wanted} in software", at, remedy)
+
+    def check_result(self, slot: Slot, bits: int) -> None:
+        ctype, wanted = slot.ctype, slot.read(self._trace.frame)
+        if bits == wanted:
+            return
+
+        def image(value: int) -> Bytes:
+            return np.frombuffer(value.to_bytes(ctype.dtype.itemsize, "little"), np.uint8)
+
+        got, native = image(bits), image(wanted)
+        differing = [
+            offset
+            for offset in np.flatnonzero(got != native).tolist()
+            if not any(_both_nan(got, native, *found[1:]) for found in _fields(ctype.dtype, offset))
+        ]
+        for offset in differing:
+            others = [image(slot.read(trace.frame)) for trace in self._repeats if trace]
+            path, start, dtype = next(_fields(ctype.dtype, offset), ("", offset, np.dtype("u1")))
+            part = slice(start, start + dtype.itemsize)
+            if any((other[part] != native[part]).any() for other in others):
+                continue
+            shown = [_scalar(data, start, dtype) for data in (got, native)]
+            if ctype.signed is not None:
+                shown = [to_signed(x, ctype.width) if ctype.signed else x for x in (bits, wanted)]
+            raise self._mismatch(f"the result{path}", shown[0], shown[1], slot.location)
+
+    def check_memory(self, stretch: Stretch, got: Bytes) -> None:
+        differs = got != stretch.after
+        for each, extent in self._objects:
+            start = extent.base - stretch.address
+            if each.automatic and start + extent.size > 0:
+                differs[max(start, 0) : start + extent.size] = False
+        unspecified = None
+        for offset in np.flatnonzero(differs).tolist():
+            fields = list(self._describe(stretch, offset))
+            if any(_both_nan(got, stretch.after, *field[1:]) for field in fields):
+                continue
+            if unspecified is None:
+                unspecified = np.zeros(len(got), bool)
+                for trace in filter(None, self._repeats):
+                    unspecified |= trace.after(stretch) != stretch.after
+            name, start, dtype = fields[0]
+            if not unspecified[max(start, 0) : start + dtype.itemsize].any():
+                site = self._sites[stretch.writers[offset]]
+                shown = [_scalar(data, start, dtype) for data in (got, stretch.after)]
+                if not stretch.writers[offset]:
+                    name += ", which software does not store to,"
+                raise self._mismatch(name, shown[0], shown[1], site.location)
+
+    def _describe(self, stretch: Stretch, offset: int) -> Iterator[tuple[str, int, np.dtype[Any]]]:
+        """Readings of the byte at `offset`, the best first: a name, a start and a type."""
+        address = stretch.address + offset
+        name = f"the memory at {address:#x}"
+        owners = [pair for pair in self._objects if pair[1].holds(address)]
+        # Failing that, a stray store is most likely meant for the array just below it.
+        below = [pair for pair in self._objects if pair[1].size < 0 <= address - pair[1].base]
+        if not stretch.writers[offset]:
+            owners = owners or sorted(below, key=lambda pair: -pair[1].base)
+        for each, extent in owners[:1]:
+            index, within = divmod(address - extent.base, each.element_size)
+            element = each.name if extent.size == each.element_size else f"{each.name}[{index}]"
+            name = f"byte {within} of `{element}`"
+            for path, start, dtype in _fields(each.element, within):
+                yield f"`{element}{path}`", offset - within + start, dtype
+        stored = self._sites[stretch.writers[offset]].stored.lane
+        if stored.kind is Kind.FLOAT:
+            yield name, offset - address % stored.size, np.dtype(f"f{stored.size}")
+        yield name, offset, np.dtype(np.uint8)

@@ -1,0 +1,80 @@
+"""Words what the runtime found wrong with a native run."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from hlsgen.errors import CycleLimit, Error, Failure, Location, Refused
+from hlsgen.frontend.c.objects import Object
+
+
+class _Fault(IntEnum):
+    """As `enum fault` in runtime.c."""
+
+    BOUNDS = 0
+    UNMAPPED = 1
+    READ_ONLY = 2
+    OVERLAP = 3
+    DIVISION = 4
+    LIMIT = 5
+    EMPTY = 6
+    UNREAD = 7
+    UNREACHABLE = 8
+    NO_MEMORY = 9
+
+
+def explain(
+    kind: int, at: Location | None, details: Sequence[int], objects: Sequence[Object], limit: int
+) -> Error:
+    first, second, third = details
+    match _Fault(kind):
+        case _Fault.BOUNDS:
+            array = objects[first]
+            # An access that starts inside and runs over the end is at fault at the end.
+            index = (third if 0 <= second < third else second) // array.element_size
+            count = third // array.element_size
+            return Failure(
+                f"index {index} is outside `{array.name}`, which has {count} elements",
+                at,
+                "correct the index, or the size of the array",
+            )
+        case _Fault.UNMAPPED | _Fault.READ_ONLY as fault:
+            pointer = f"`{objects[first].name}`" if first >= 0 else "a pointer"
+            verb = "reads" if fault is _Fault.UNMAPPED and not third else "writes"
+            state = "no memory" if fault is _Fault.UNMAPPED else "only constant memory"
+            address = second % 2**64
+            return Failure(
+                f"the kernel {verb} through {pointer} at {address:#x}, where the program has {state}",
+                at,
+            )
+        case _Fault.OVERLAP:
+            one, other = (objects[number].name for number in sorted((first, second)))
+            return Refused(
+                f"`{one}` and `{other}` overlap in this call, and the kernel writes what they share",
+                at,
+                f"pass --may-alias {one},{other}",
+            )
+        case _Fault.DIVISION:
+            return Failure("integer division by zero", at)
+        case _Fault.LIMIT:
+            return CycleLimit(
+                f"in software, this loop had not ended after {limit:,} iterations",
+                at,
+                "if it does end, raise --max-cycles",
+            )
+        case _Fault.EMPTY:
+            return Failure(
+                f"channel {first // 2} is read while it is empty",
+                at,
+                "in program order, each item must be sent before it is read",
+            )
+        case _Fault.UNREAD:
+            items = "1 item is" if second == 1 else f"{second} items are"
+            return Failure(
+                f"{items} left unread in channel {first // 2}; the first was sent here",
+                at,
+                "read every item before the kernel returns",
+            )
+        case _Fault.UNREACHABLE:
+            return Failure("the kernel got to code that is marked unreachable", at)
+        case _Fault.NO_MEMORY:
+            return Failure("the software run is out of memory", at)

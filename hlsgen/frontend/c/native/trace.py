@@ -1,0 +1,74 @@
+"""What one native call did to memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Pages = dict[int, tuple[bytes, tuple[bytes, bytes] | None]]
+"""By address: the bytes before, and if any was stored to, the bytes after and the stores' sites."""
+
+
+class Extent(NamedTuple):
+    """Where an object was, and the addresses that were touched through it."""
+
+    base: int
+    size: int
+    """Negative if unknown."""
+    low: int
+    high: int
+
+    def holds(self, address: int) -> bool:
+        return self.low <= address < max(self.high, self.base + self.size)
+
+
+@dataclass
+class Stretch:
+    """Consecutive bytes of memory."""
+
+    address: int
+    before: Bytes
+    after: Bytes
+    writers: NDArray[np.uint32]
+    """For each byte, the site of the last store to it, or 0."""
+
+
+class Trace:
+    def __init__(
+        self, frame: bytes, extents: list[tuple[int, ...]], pages: Pages, misaligned: int
+    ) -> None:
+        self.frame = frame
+        self.extents = [Extent(*extent) for extent in extents]
+        self.stretches = list(_stretches(pages))
+        self.misaligned = misaligned
+        """The site of the first access that was not aligned as C demands, or 0."""
+
+    def after(self, like: Stretch) -> Bytes:
+        """What this call left where `like` lies, had it begun from the same memory."""
+        result = like.before.copy()
+        for stretch in self.stretches:
+            stored = np.flatnonzero(stretch.writers)
+            offsets = stored + (stretch.address - like.address)
+            inside = (offsets >= 0) & (offsets < len(result))
+            result[offsets[inside]] = stretch.after[stored[inside]]
+        return result
+
+
+def _stretches(pages: Pages) -> Iterator[Stretch]:
+    numbered = enumerate(sorted(pages))
+    for _, run in groupby(numbered, lambda item: item[1] - item[0] * len(pages[item[1]][0])):
+        addresses = [address for _, address in run]
+        befores = [pages[address][0] for address in addresses]
+        stores = [
+            pages[address][1] or (before, bytes(4 * len(before)))
+            for address, before in zip(addresses, befores, strict=True)
+        ]
+        before = np.frombuffer(b"".join(befores), np.uint8)
+        after = np.frombuffer(b"".join(data for data, _ in stores), np.uint8)
+        writers = np.frombuffer(b"".join(sites for _, sites in stores), np.uint32)
+        # A page may also hold the stack of the child itself, which has moved on.
+        yield Stretch(addresses[0], before, np.where(writers, after, before), writers)

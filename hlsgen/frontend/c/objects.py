@@ -1,0 +1,277 @@
+"""The objects that a kernel names, which pointers lead to them, and where each must live.
+
+An object can be on chip only if the circuit always knows when a pointer leads into it, and
+nothing depends on its address. Any other lives outside, at the address that the native run has.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hlsgen import limits
+from hlsgen.errors import Location, Refused
+from hlsgen.frontend.c.channels import Role, role_of
+from hlsgen.frontend.c.kernel import Kernel
+from hlsgen.frontend.c.llvm.module import Function
+from hlsgen.frontend.c.llvm.passes import ASSERTION_FAILURES
+from hlsgen.frontend.c.llvm.syntax import Instruction, Operand, plain
+from hlsgen.frontend.c.llvm.types import Kind, Type
+from hlsgen.ir.storage import Array, Place
+
+UNKNOWN = "?"
+"""The origin of a pointer that was loaded or made from an integer, such as the null pointer."""
+TRANSFERS = ("memcpy", "memcpy.inline", "memmove", "memset", "memset.inline")
+
+
+@dataclass
+class Object:
+    symbol: str
+    name: str
+    place: Place
+    size: int | None
+    element: np.dtype[Any]
+    location: Location | None
+    contents: bytes = b""
+    automatic: bool = False
+    """It is a local variable, so what it holds after the call is of no account."""
+
+    @property
+    def element_size(self) -> int:
+        return self.element.itemsize or 1
+
+    def array(self) -> Array:
+        return Array(
+            self.name, self.place, self.size, self.element_size, self.contents, self.location
+        )
+
+
+class Names:
+    """Hands out names that differ from all that it gave before."""
+
+    def __init__(self, taken: list[str]) -> None:
+        self._taken = set(taken)
+
+    def __call__(self, wanted: str) -> str:
+        name, count = wanted, 1
+        while name in self._taken:
+            count += 1
+            name = f"{wanted}_{count}"
+        self._taken.add(name)
+        return name
+
+
+def passed_on(instruction: Instruction) -> list[Operand]:
+    """The operands of which the pointer that `instruction` gives is one, or an offset of one."""
+    if instruction.type.kind is not Kind.POINTER:
+        return []
+    match instruction.opcode:
+        case "getelementptr" | "freeze":
+            return instruction.operands[:1]
+        case "select":
+            return instruction.operands[1:]
+        case "phi":
+            return instruction.operands
+    return []
+
+
+class Origins:
+    """For each pointer in a function, the symbols of the objects that it may lead into."""
+
+    def __init__(self, function: Function) -> None:
+        self.definitions = {each.name: each for each in function.instructions() if each.name}
+        self._known = {each.name: frozenset([each.name]) for each in function.parameters}
+        derived = []
+        for name, instruction in self.definitions.items():
+            if instruction.opcode == "alloca":
+                self._known[name] = frozenset([name])
+            elif sources := passed_on(instruction):
+                self._known[name] = frozenset()
+                derived.append((name, sources))
+        changed = True
+        while changed:
+            changed = False
+            for name, sources in derived:
+                origins = frozenset().union(*map(self.of, sources))
+                changed |= origins != self._known[name]
+                self._known[name] = origins
+
+    def of(self, pointer: Operand) -> frozenset[str]:
+        if pointer.expression is not None and pointer.expression.opcode == "getelementptr":
+            return self.of(pointer.expression.operands[0])
+        if pointer.name.startswith("@"):
+            return frozenset([pointer.name])
+        if pointer.undefined:
+            return frozenset()
+        return self._known.get(pointer.name, frozenset([UNKNOWN]))
+
+    def definition(self, operand: Operand) -> Instruction | None:
+        return operand.expression or self.definitions.get(operand.name)
+
+    def behind(self, operand: Operand) -> Operand | None:
+        """The pointer of which `operand` is the address as an integer."""
+        cast = self.definition(operand)
+        return cast.operands[0] if cast and cast.opcode in ("ptrtoint", "ptrtoaddr") else None
+
+    def same_object(self, first: Operand | None, second: Operand | None) -> bool:
+        return bool(first and second and len(self.of(first) | self.of(second)) == 1)
+
+    def compares_object_with_null(self, instruction: Instruction) -> bool:
+        """Whether this tests for null a pointer that leads into a variable, and so never is."""
+        if instruction.opcode != "icmp" or instruction.predicate not in ("eq", "ne"):
+            return False
+        pointer, null = sorted(instruction.operands, key=lambda operand: operand.text == "null")
+        return null.text == "null" and all(
+            origin.startswith("@") or origin in self.definitions for origin in self.of(pointer)
+        )
+
+
+def _mentions(operand: Operand) -> Iterator[Operand]:
+    """The operand, and all that it is made of."""
+    yield operand
+    for part in operand.expression.operands if operand.expression else operand.parts:
+        yield from _mentions(part)
+
+
+def _discreet_uses(instruction: Instruction, origins: Origins) -> list[Operand]:
+    """The operands that `instruction` uses in a way that needs no real address."""
+    operands = instruction.operands
+    if sources := passed_on(instruction):
+        return [] if any(UNKNOWN in origins.of(source) for source in sources) else sources
+    if instruction.opcode == "store" or role_of(instruction) is Role.REQUEST:
+        return operands[1:]
+    if instruction.opcode == "icmp" and operands[0].type.kind is Kind.POINTER:
+        known = origins.same_object(*operands) or origins.compares_object_with_null(instruction)
+        return operands if known else []
+    if instruction.opcode == "sub":
+        return operands if origins.same_object(*map(origins.behind, operands)) else []
+    if (
+        instruction.opcode in ("load", "ptrtoint", "ptrtoaddr")  # a cast is judged by its uses
+        or instruction.intrinsic in (*TRANSFERS, "lifetime.start", "lifetime.end", "prefetch")
+        or instruction.callee in ASSERTION_FAILURES
+    ):
+        return operands
+    return []
+
+
+@dataclass
+class _Uses:
+    named: dict[str, Instruction]
+    """Each object's first use."""
+    written: set[str]
+    exposed: set[str]
+    """Those whose real address matters."""
+
+
+def _survey(function: Function) -> _Uses:
+    origins = Origins(function)
+    uses = _Uses({}, set(), set())
+    for instruction in function.instructions():
+        if instruction.callee in ASSERTION_FAILURES or "lifetime" in instruction.intrinsic:
+            continue
+        if instruction.opcode == "store":
+            uses.written |= origins.of(instruction.operands[1])
+        elif instruction.intrinsic in TRANSFERS:
+            uses.written |= origins.of(instruction.operands[0])
+        discreet = set(map(id, _discreet_uses(instruction, origins)))
+        for operand in instruction.operands:
+            direct = origins.of(origins.behind(operand) or operand)
+            reached = direct.union(*map(origins.of, _mentions(operand)))
+            uses.exposed |= reached - direct if id(operand) in discreet else reached
+            for symbol in sorted(reached):
+                if "dbg" not in uses.named.setdefault(symbol, instruction).attachments:
+                    uses.named[symbol] = instruction
+    return uses
+
+
+def _element(type_: Type) -> np.dtype[Any]:
+    while type_.kind in (Kind.ARRAY, Kind.VECTOR):
+        type_ = type_.members[0]
+    return np.dtype(f"V{type_.size}")
+
+
+class Objects:
+    """The kernel's pointer parameters, then its globals and its local arrays."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._uses = _survey(kernel.flat.entry)
+        parameters = kernel.signature.parameters
+        self._unique = Names([slot.name for slot in parameters])
+        self.notes: list[str] = []
+        found = [
+            Object(slot.symbol, slot.name, Place.OUTSIDE, slot.size, slot.element, slot.location)
+            for slot in parameters
+            if slot.element is not None
+        ]
+        variables = kernel.flat.module.variables
+        found += [self._global(symbol) for symbol in self._uses.named if symbol in variables]
+        found += [
+            self._local(instruction)
+            for instruction in kernel.flat.entry.instructions()
+            if instruction.opcode == "alloca" and instruction.name in self._uses.named
+        ]
+        for each in found:
+            limit = limits.ARRAY_WORDS if each.place is Place.OUTSIDE else limits.ON_CHIP_WORDS
+            limits.check(
+                (each.size or 0) // each.element_size,
+                limit,
+                f"elements in `{each.name}`",
+                each.location,
+                "pass it to the kernel as a pointer with no size",
+            )
+        self.by_symbol = {each.symbol: each for each in found}
+
+    def __iter__(self) -> Iterator[Object]:
+        return iter(self.by_symbol.values())
+
+    def _first_use(self, symbol: str) -> Location | None:
+        place = self._kernel.flat.debug.place(self._uses.named[symbol])
+        return place or self._kernel.signature.location
+
+    def _global(self, symbol: str) -> Object:
+        stage, uses = self._kernel.flat, self._uses
+        variable = stage.module.variable(symbol)
+        node = stage.debug.fields(variable.debug).get("var", "")
+        declared = stage.debug.fields(node)
+        element = stage.debug.type(declared["type"]).dtype.base if declared else None
+        # An initialiser is named `__const.function.variable`, and a string `.str`.
+        name = plain(declared["name"]) if "name" in declared else plain(symbol)
+        name = re.sub(r"^__const\..*\.(\w+)(\.\d+)?$", r"\1_initial", name).strip(".")
+        own = variable.private and symbol not in self._kernel.shared
+        place = Place.OUTSIDE
+        if variable.contents is not None and symbol not in uses.exposed:
+            if symbol not in uses.written and (own or variable.constant):
+                place = Place.TABLE
+            elif own and not variable.constant:
+                place = Place.STATIC
+        return Object(
+            symbol,
+            self._unique(name.replace(".", "_")),
+            place,
+            variable.type.size or None,
+            _element(variable.type) if element is None else element,
+            stage.debug.location(node) or self._first_use(symbol),
+            b"" if place is Place.OUTSIDE else variable.contents or b"",
+        )
+
+    def _local(self, alloca: Instruction) -> Object:
+        symbol, location = alloca.name, self._first_use(alloca.name)
+        count = alloca.operands[0].bits if alloca.operands else 1
+        if count is None:
+            raise Refused(
+                "the size of this array is not known until the kernel runs",
+                self._kernel.flat.debug.place(alloca) or location,
+                "give it a constant size, the largest that it needs",
+            )
+        name = self._unique(plain(symbol).strip(".").partition(".")[0])
+        place = Place.OUTSIDE if symbol in self._uses.exposed else Place.LOCAL
+        if place is Place.OUTSIDE:
+            self.notes.append(
+                f"{location}: `{name}` is kept in outside memory, "
+                "because its address is stored, or compared with that of something else"
+            )
+        size = max(count * alloca.pointee.size, 1)
+        return Object(symbol, name, place, size, _element(alloca.pointee), location, automatic=True)

@@ -1,0 +1,90 @@
+"""A kernel in a C program."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hlsgen.errors import Refused
+from hlsgen.frontend.c.kernel import prepare
+from hlsgen.frontend.c.native.arguments import Arguments
+from hlsgen.frontend.c.native.checker import Checker
+from hlsgen.frontend.c.objects import Objects
+from hlsgen.frontend.c.translation.translator import Translator
+from hlsgen.ir.calls import Executor
+from hlsgen.ir.cfg import Procedure
+from hlsgen.ir.storage import Place
+
+
+class CSource:
+    """Compiles and links `files` at once, and finds the kernel in them.
+
+    Static variables last from one `call` to the next, so the executor must keep its own too. They
+    start afresh after `close`, after a call that failed, and in each `run_program`.
+    """
+
+    def __init__(
+        self,
+        files: Sequence[Path],
+        top: str | None = None,
+        include: Sequence[str] = (),
+        define: Sequence[str] = (),
+        may_alias: Sequence[Sequence[str]] = (),
+    ) -> None:
+        if not files:
+            raise Refused("there is no C file to compile")
+        for file in files:
+            if not os.path.isfile(file):
+                raise Refused(f"{file}: there is no such file")
+        self._files = [Path(os.path.abspath(file)) for file in files]
+        flags = [word for folder in include for word in ("-I", os.path.abspath(folder))]
+        flags += [f"-D{macro}" for macro in define]
+        self._kernel = prepare(self._files, top, flags)
+        self.name = self._kernel.name
+        self._objects = Objects(self._kernel)
+        self._may_alias = may_alias
+        self._aliased = {name for names in may_alias for name in names}
+        arrays = [each.name for each in self._objects if each.place is Place.OUTSIDE]
+        if unknown := sorted(self._aliased.difference(arrays)):
+            raise Refused(
+                f"--may-alias names `{unknown[0]}`, which is not an array of `{self.name}`",
+                remedy=f"its arrays are: {', '.join(arrays) or 'none'}",
+            )
+
+    def _translator(self) -> Translator:
+        return Translator(self._kernel, self._objects, self._aliased)
+
+    def translate(self) -> Procedure:
+        return self._translator().procedure()
+
+    @cached_property
+    def _checker(self) -> Checker:
+        translator = self._translator()
+        translator.procedure()  # what it refuses must not run either
+        return Checker(self._kernel, self._objects, translator.channels, self._may_alias)
+
+    def run_program(self, argv: Sequence[str], execute: Executor, limit: int) -> int:
+        """Runs `main`, checks `execute` on each kernel call, and gives the exit status.
+
+        `argv` is what follows the program's name.
+        """
+        checker = self._checker
+        if "@main" not in self._kernel.flat.module.definitions:
+            raise Refused(
+                "the program has no `main`",
+                remedy=f"add one that calls `{self.name}`, or name the file that has it",
+            )
+        words = [self._files[0].stem, *argv]
+        return checker.run_program([os.fsencode(word) for word in words], execute, limit)
+
+    def call(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any], execute: Executor, limit: int
+    ) -> Any:
+        bound = Arguments(self.name, self._kernel.signature, arguments, keywords)
+        return self._checker.call(bound, execute, limit)
+
+    def close(self) -> None:
+        """Ends the process that serves `call`. Another starts if it is needed."""
+        if "_checker" in vars(self):
+            self._checker.close()

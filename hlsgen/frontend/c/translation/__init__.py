@@ -1,0 +1,1 @@
+"""From the kernel's LLVM IR to a control-flow graph."""

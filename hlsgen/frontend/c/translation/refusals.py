@@ -1,0 +1,53 @@
+"""What a kernel cannot do, and what to do instead."""
+
+from hlsgen.errors import Location, Refused
+from hlsgen.frontend.c.llvm.module import Module
+from hlsgen.frontend.c.llvm.syntax import Instruction, plain
+
+_ALLOCATION = "declare an array of constant size, or pass one in from the caller"
+_OUTPUT = "store the values in an array, and print them from the caller"
+_STOPPING = "return an error code, or use `assert`, which is checked in software only"
+_REMEDIES = {
+    **dict.fromkeys(("malloc", "calloc", "realloc", "aligned_alloc", "free"), _ALLOCATION),
+    **dict.fromkeys(("printf", "fprintf", "puts", "fputs", "putchar", "fwrite"), _OUTPUT),
+    **dict.fromkeys(("exit", "_Exit", "abort", "trap"), _STOPPING),
+}
+
+
+def function_pointer(location: Location | None) -> Refused:
+    return Refused(
+        "a kernel cannot use a function pointer",
+        location,
+        "call each function by name, from an `if` or a `switch`",
+    )
+
+
+def exotic_float(location: Location | None) -> Refused:
+    return Refused(
+        "the only floats in a kernel are `float` and `double`",
+        location,
+        "use one of them in place of `long double` or a 16-bit float",
+    )
+
+
+def unsupported(instruction: Instruction, module: Module, location: Location | None) -> Refused:
+    callee = instruction.callee
+    if callee.startswith("%"):
+        return function_pointer(location)
+    if callee in module.definitions:
+        return Refused(
+            f"`{plain(callee)}` cannot be inlined",
+            location,
+            "write it without variable arguments, `setjmp` and computed `goto`",
+        )
+    if callee or instruction.opcode == "frem":
+        name = instruction.intrinsic or (plain(callee) if callee else "fmod")
+        default = "define it in one of the source files, or call it outside the kernel"
+        return Refused(f"a kernel cannot call `{name}`", location, _REMEDIES.get(name, default))
+    if " asm " in instruction.line:
+        return Refused("a kernel cannot hold inline assembly", location, "write it in C")
+    return Refused(
+        f"there is no hardware for this (LLVM's `{instruction.predicate or instruction.opcode}`)",
+        location,
+        "write it with plain variables and operators",
+    )

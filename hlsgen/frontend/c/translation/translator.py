@@ -1,0 +1,360 @@
+"""Translates the flat kernel, one LLVM instruction at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from functools import partial, reduce
+from math import gcd
+
+from hlsgen import limits
+from hlsgen.frontend.c import channels
+from hlsgen.frontend.c.channels import Role
+from hlsgen.frontend.c.kernel import Kernel
+from hlsgen.frontend.c.llvm.syntax import BINARY, CASTS, Instruction, Operand, plain
+from hlsgen.frontend.c.llvm.types import Kind, Type
+from hlsgen.frontend.c.objects import TRANSFERS, UNKNOWN, Names, Objects, Origins
+from hlsgen.frontend.c.translation import arithmetic, memory, refusals
+from hlsgen.frontend.c.translation.builder import Builder
+from hlsgen.ir import operations as op
+from hlsgen.ir.cfg import Block, Procedure
+from hlsgen.ir.effects import Get, Put
+from hlsgen.ir.graph import Constant, Undefined, Value
+from hlsgen.ir.pointers import Prefetch
+from hlsgen.ir.storage import bytes_for
+
+_HINTS = {
+    *("lifetime.start", "lifetime.end", "assume", "prefetch", "experimental.noalias.scope.decl"),
+    *("stacksave", "stackrestore", "var.annotation", "donothing"),
+}
+_LARGEST_WORD = 8
+"""Bytes that a block transfer moves at once."""
+
+
+class Translator:
+    """`aliased` names the arrays that are declared to overlap others."""
+
+    def __init__(self, kernel: Kernel, objects: Objects, aliased: Collection[str]) -> None:
+        self._kernel = kernel
+        self._objects = objects
+        self._aliased = aliased
+        self._function = kernel.shaped.entry
+        self._debug = kernel.shaped.debug
+        self._origins = Origins(self._function)
+        self._b = Builder(kernel.signature.location)
+        self._blocks = {label: Block() for label in self._function.order}
+        self._values: dict[str, Value] = {}
+        # Predecessors write a phi's inbox, and its block reads it. So phis that feed one another
+        # cannot overwrite what the others still need, and no edge needs a block of its own.
+        self._inboxes: dict[str, Value] = {}
+        result = kernel.signature.result.type
+        self._results = [Value(result.width, "result")] if result.width else []
+        slots = kernel.signature.parameters
+        self.channels = channels.declare(
+            self._function.instructions(),
+            self._debug.place,
+            Names([each.name for each in objects] + [slot.name for slot in slots]),
+        )
+
+    def procedure(self) -> Procedure:
+        signature = self._kernel.signature
+        arrays = {each.symbol: each.array() for each in self._objects}
+        scalars = {
+            slot.symbol: Value(slot.type.width, slot.name)
+            for slot in signature.parameters
+            if slot.element is None
+        }
+        self._values = scalars | {symbol: array.address for symbol, array in arrays.items()}
+        for label, block in self._blocks.items():
+            self._b.block = block
+            self._block(label)
+        for branch, header in self._function.back_edges():
+            block = self._blocks[header]
+            location, unroll = self._debug.loop(branch)
+            block.loop = location or block.loop or self._debug.place(branch) or block.location
+            block.unroll = block.unroll if unroll is None else unroll
+        return Procedure(
+            self._kernel.name,
+            list(scalars.values()),
+            self._results,
+            self._blocks[self._function.entry],
+            list(arrays.values()),
+            list(self.channels.values()),
+            signature.location,
+            [*self._kernel.notes, *self._objects.notes],
+        )
+
+    def _block(self, label: str) -> None:
+        b, instructions = self._b, self._function.blocks[label]
+        places = [self._debug.place(instruction) for instruction in instructions]
+        b.location = next(filter(None, places), b.location)
+        for instruction, place in zip(instructions, places, strict=True):
+            b.location = place or b.location
+            for type_ in (instruction.type, *(operand.type for operand in instruction.operands)):
+                self._check(type_)
+            if instruction is instructions[-1]:
+                self._leave(label, instruction)
+            elif (value := self._instruction(instruction)) is not None:
+                self._values[instruction.name] = value
+                if not value.name and not isinstance(value, Constant):
+                    value.name = _variable_name(instruction)
+
+    def _check(self, type_: Type) -> None:
+        if type_.lane.kind is Kind.EXOTIC:
+            raise refusals.exotic_float(self._b.location)
+        limits.check(type_.width, limits.WIDTH, "bits in a value", self._b.location, "use an array")
+
+    def _value(self, operand: Operand) -> Value:
+        type_ = operand.type
+        if operand.name:
+            if operand.name not in self._values:
+                raise refusals.function_pointer(self._b.location)
+            return self._values[operand.name]
+        if operand.bits is not None:
+            return Constant(type_.width, operand.bits)
+        if operand.expression is not None:
+            return self._pure(operand.expression)
+        if type_.kind is Kind.VECTOR and operand.parts:
+            return self._b.join([self._value(part) for part in operand.parts])
+        whole: Value = Undefined(type_.width)
+        for index, part in enumerate(operand.parts):
+            whole = self._b.replace(whole, type_.member(index)[1] * 8, self._value(part))
+        return whole
+
+    def _inbox(self, phi: Instruction) -> Value:
+        return self._inboxes.setdefault(phi.name, Value(phi.type.width, _variable_name(phi)))
+
+    def _leave(self, label: str, terminator: Instruction) -> None:
+        b, operands = self._b, terminator.operands
+        for target in dict.fromkeys(terminator.labels):
+            for phi in self._function.blocks[target]:
+                if phi.opcode != "phi":
+                    break
+                b.assign(self._inbox(phi), self._value(phi.operands[phi.labels.index(label)]))
+        targets = [self._blocks[target] for target in terminator.labels]
+        match terminator.opcode:
+            case "br" if operands:
+                b.branch(self._value(operands[0]), *targets)
+            case "br":
+                b.jump(targets[0])
+            case "switch":
+                self._switch(self._value(operands[0]), operands[1:], targets)
+            case "ret" | "unreachable":
+                b.block.location = b.location
+                for result, operand in zip(self._results, operands, strict=False):
+                    b.assign(result, self._value(operand))
+            case _:
+                raise refusals.unsupported(terminator, self._kernel.shaped.module, b.location)
+
+    def _switch(self, value: Value, cases: list[Operand], targets: list[Block]) -> None:
+        """A balanced tree of branches, so that hundreds of cases do not nest hundreds deep."""
+        b, default = self._b, targets[0]
+        tests: dict[Block, list[Value]] = defaultdict(list)
+        for case, target in zip(cases, targets[1:], strict=True):
+            if target is not default:
+                tests[target].append(b(op.EQ, value, self._value(case)))
+
+        def decide(arms: list[tuple[Block, Value]], otherwise: Block) -> Block:
+            if not arms:
+                return otherwise
+            half = (len(arms) + 1) // 2
+            *others, (last, _) = arms[:half]
+            if_true, if_false = decide(others, last), decide(arms[half:], otherwise)
+            b.block = Block()
+            b.branch(b.reduce(op.OR, [test for _, test in arms[:half]]), if_true, if_false)
+            return b.block
+
+        arms = [(target, b.reduce(op.OR, any_of)) for target, any_of in tests.items()]
+        start = b.block
+        root = decide(arms, default)
+        b.block = start
+        b.jump(root)
+
+    def _instruction(self, instruction: Instruction) -> Value | None:
+        b, operands = self._b, instruction.operands
+        if instruction.opcode == "alloca" or instruction.intrinsic in _HINTS:
+            return Undefined(instruction.type.width) if instruction.callee else None
+        if instruction.opcode == "phi":
+            value = Value(instruction.type.width)
+            b.assign(value, self._inbox(instruction))
+            return value
+        if instruction.opcode == "load":
+            pointer = self._value(operands[0])
+            return memory.load(b, pointer, instruction.type.width, instruction.alignment)
+        if instruction.opcode == "store":
+            value, pointer = map(self._value, operands)
+            memory.store(b, pointer, value, instruction.alignment)
+        elif instruction.intrinsic in TRANSFERS:
+            self._transfer(instruction)
+        elif role := channels.role_of(instruction):
+            return self._channel(instruction, role)
+        else:
+            return self._pure(instruction)
+        return None
+
+    def _channel(self, call: Instruction, role: Role) -> Value | None:
+        b, channel = self._b, self.channels[channels.key_of(call, role)]
+        if role.takes:
+            item = Value(channel.width)
+            b.append(Get(channel, item, b.location))
+            return item
+        value = self._value(call.operands[1])
+        if role is Role.REQUEST:
+            b.append(Prefetch(channel, value, bytes_for(channel.width), b.location))
+        else:
+            b.append(Put(channel, value, b.location))
+        return Undefined(call.type.width)
+
+    def _transfer(self, call: Instruction) -> None:
+        target, source, length = call.operands[:3]
+        word = _LARGEST_WORD
+        for pointer in (target, source):
+            if pointer.type.kind is Kind.POINTER:
+                # A word wider than the array's elements would widen its whole memory.
+                known = self._origins.of(pointer) & self._objects.by_symbol.keys()
+                sizes = [self._objects.by_symbol[symbol].element.itemsize for symbol in known]
+                word = gcd(word, pointer.alignment, *sizes)
+        values = self._value(target), self._value(source), self._value(length)
+        transfer = memory.Transfer(self._b, *values, word, self._granule(length))
+        transfer.build(call.intrinsic == "memmove" and self._may_overlap(target, source))
+
+    def _granule(self, length: Operand) -> int:
+        """A number that divides `length`."""
+        if length.bits is not None:
+            return length.bits
+        product = self._origins.definition(length)
+        if product is not None and product.opcode in ("zext", "sext"):
+            product = self._origins.definition(product.operands[0])
+        if product is not None and product.opcode == "mul":
+            return max(factor.bits or 1 for factor in product.operands)
+        if product is not None and product.opcode == "shl":
+            return 1 << (product.operands[1].bits or 0)
+        return 1
+
+    def _may_overlap(self, *pointers: Operand) -> bool:
+        first, second = map(self._origins.of, pointers)
+        if first & second or UNKNOWN in first | second:
+            return True
+        objects = self._objects.by_symbol
+        return all(any(objects[s].name in self._aliased for s in side) for side in (first, second))
+
+    def _lanewise(self, instruction: Instruction, function: Callable[..., Value]) -> Value:
+        b, count = self._b, instruction.type.count
+        values = [self._value(operand) for operand in instruction.operands]
+        if instruction.type.kind is not Kind.VECTOR:
+            return function(*values)
+        columns = [
+            b.split(value, operand.type.lane.width) if operand.type.count else [value] * count
+            for operand, value in zip(instruction.operands, values, strict=True)
+        ]
+        return b.join([function(*lanes) for lanes in zip(*columns, strict=True)])
+
+    def _pure(self, instruction: Instruction) -> Value:
+        b, opcode, operands = self._b, instruction.opcode, instruction.operands
+        lanewise = partial(self._lanewise, instruction)
+        width = instruction.type.lane.width
+        match opcode:
+            case "bitcast":
+                return self._value(operands[0])
+            case "freeze":
+                value = self._value(operands[0])
+                return Constant(value.width, 0) if isinstance(value, Undefined) else value
+            case "and" | "or" | "xor":
+                return b(op.OPERATIONS[opcode], *map(self._value, operands))
+            case _ if opcode in BINARY and opcode in op.OPERATIONS:
+                return lanewise(partial(b, op.OPERATIONS[opcode]))
+            case _ if opcode in CASTS:
+                return lanewise(partial(arithmetic.cast, b, opcode, width))
+            case "fneg":
+                return lanewise(lambda x: b(op.XOR, x, 1 << (width - 1)))
+            case "icmp" if self._origins.compares_object_with_null(instruction):
+                return Constant(1, instruction.predicate == "ne")
+            case "icmp":
+                return lanewise(partial(arithmetic.compare_integers, b, instruction.predicate))
+            case "fcmp":
+                return lanewise(partial(arithmetic.compare_floats, b, instruction.predicate))
+            case "select" if operands[0].type.kind is Kind.VECTOR:
+                return lanewise(b.select)
+            case "select":
+                return b.select(*map(self._value, operands))
+            case "getelementptr":
+                return self._address(instruction)
+            case "extractvalue" | "insertvalue":
+                return self._member(instruction)
+            case "extractelement" | "insertelement" | "shufflevector":
+                return self._rearrange(instruction)
+        return self._intrinsic(instruction)
+
+    def _address(self, instruction: Instruction) -> Value:
+        base, *indices = instruction.operands
+        pointer, type_, constant = self._value(base), instruction.pointee, 0
+        for position, operand in enumerate(indices):
+            if position and type_.kind is Kind.STRUCT:
+                type_, offset = type_.member(operand.bits or 0)
+                constant += offset
+                continue
+            type_ = type_.members[0] if position else type_
+            index = self._value(operand)
+            if isinstance(index, Constant):
+                constant += op.to_signed(index.bits, index.width) * type_.size
+            else:
+                pointer = self._b.offset(pointer, index, type_.size)
+        return self._b.offset(pointer, constant)
+
+    def _member(self, instruction: Instruction) -> Value:
+        type_, start = instruction.operands[0].type, 0
+        for index in instruction.indices:
+            type_, offset = type_.member(index)
+            start += offset * 8
+        whole, *part = map(self._value, instruction.operands)
+        if part:
+            return self._b.replace(whole, start, part[0])
+        return self._b.slice(whole, start, type_.width)
+
+    def _rearrange(self, instruction: Instruction) -> Value:
+        b, type_ = self._b, instruction.operands[0].type
+        vector, *others, index = map(self._value, instruction.operands)
+        width = type_.lane.width
+        if instruction.opcode == "shufflevector":
+            picks = instruction.operands[2].bits or 0
+            sources = [
+                divmod(picks >> 32 * lane & op.mask(32), type_.count)
+                for lane in range(instruction.type.count)
+            ]
+            both = [vector, *others]
+            return b.join([b.slice(both[which], lane * width, width) for which, lane in sources])
+        if others:
+            lanes = enumerate(b.split(vector, width))
+            if isinstance(index, Constant):
+                return b.join([others[0] if at == index.bits else lane for at, lane in lanes])
+            return b.join([b.select(b(op.EQ, index, at), others[0], lane) for at, lane in lanes])
+        if isinstance(index, Constant):
+            return b.slice(vector, min(index.bits, type_.count) * width, width)
+        index = b.resize(b.resize(index, max((type_.count - 1).bit_length(), 1)), 16)
+        return b.resize(b(op.LSHR, vector, b(op.MUL, index, width)), width)
+
+    def _intrinsic(self, call: Instruction) -> Value:
+        b, name, operands = self._b, call.intrinsic, call.operands
+        if name in arithmetic.INTRINSICS:
+            return self._lanewise(call, partial(arithmetic.INTRINSICS[name], b))
+        if name in ("expect", "expect.with.probability"):
+            return self._value(operands[0])
+        if name == "is.fpclass":
+            return self._lanewise(call, lambda x, classes: arithmetic.is_class(b, x, classes.bits))
+        if name.endswith(".with.overflow"):
+            value, overflow = arithmetic.with_overflow(b, name[:4], *map(self._value, operands))
+            flag = call.type.member(1)[1] * 8
+            return b.join(
+                [b.resize(value, flag), overflow, Constant(call.type.width - flag - 1, 0)]
+            )
+        if name.startswith("vector.reduce.") and len(operands) == 1:
+            lanes = b.split(self._value(operands[0]), call.type.width)
+            step = name.removeprefix("vector.reduce.")
+            if step in arithmetic.INTRINSICS:
+                return reduce(partial(arithmetic.INTRINSICS[step], b), lanes)
+            if step in op.OPERATIONS:
+                return b.reduce(op.OPERATIONS[step], lanes)
+        raise refusals.unsupported(call, self._kernel.shaped.module, b.location)
+
+
+def _variable_name(instruction: Instruction) -> str:
+    """LLVM derives names such as `sum.0.i` from the source's."""
+    return plain(instruction.name).partition(".")[0].lstrip("0123456789")
