@@ -118,10 +118,10 @@ def _helpers(program: Stage, kernel: str) -> set[str]:
                 calls.add_edge(caller, call[1], line=call[0])
     if not nx.is_directed_acyclic_graph(calls):
         caller, callee, key = nx.find_cycle(calls, kernel)[-1]
-        call = program.module.parser(calls[caller][callee][key]["line"]).instruction()
+        closing = program.module.parser(calls[caller][callee][key]["line"]).instruction()
         raise Refused(
             f"this call of `{plain(callee)}` is recursive, and a circuit has no stack",
-            program.debug.place(call),
+            program.debug.place(closing),
             "use a loop, with an array for the stack if it needs one",
         )
     sizes: dict[str, int] = {}

@@ -110,4 +110,5 @@ def shape(text: str, function: str) -> str:
 
 def without_debug_information(text: str) -> str:
     text = re.sub(r"(?m)^(!|    #dbg_).*\n", "", text)
+    text = re.sub(r"(?m)^declare !dbg !\d+", "declare", text)
     return re.sub(r"(?m)(,? ![\w.]+ !\d+)+(?=( \{)?$)", "", text)

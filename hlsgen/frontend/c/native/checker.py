@@ -39,7 +39,7 @@ class Checker:
         self._objects = list(objects)
         instrumented = Instrumented(kernel, objects)
         self._sites = instrumented.sites
-        groups = nx.utils.UnionFind()
+        groups: nx.utils.UnionFind[str] = nx.utils.UnionFind()
         for names in may_alias:
             groups.union(*names)
         numbers = {each.name: number for number, each in enumerate(objects)}

@@ -43,13 +43,13 @@ def explain(
             state = "no memory" if fault is _Fault.UNMAPPED else "only constant memory"
             address = second % 2**64
             return Failure(
-                f"the kernel {verb} through {pointer} at {address:#x}, where the program has {state}",
+                f"the kernel {verb} through {pointer} at {address:#x}, where there is {state}",
                 at,
             )
         case _Fault.OVERLAP:
             one, other = (objects[number].name for number in sorted((first, second)))
             return Refused(
-                f"`{one}` and `{other}` overlap in this call, and the kernel writes what they share",
+                f"`{one}` and `{other}` overlap here, and the kernel writes what they share",
                 at,
                 f"pass --may-alias {one},{other}",
             )

@@ -1,6 +1,5 @@
 """The parent's end of the child process in which C runs."""
 
-import os
 import signal
 import socket
 import subprocess
@@ -34,14 +33,18 @@ class Process:
     def __init__(self, settings: dict[str, Any]) -> None:
         sys.stdout.flush()
         ours, theirs = socket.socketpair()
-        with theirs:
+        # The child inherits the mask. Only a running `main` should feel Ctrl-C itself.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
             self._child = subprocess.Popen(
                 [sys.executable, "-P", str(_HERE / "worker.py"), str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONWARNINGS": "ignore"},
             )
-        self._connection = Connection(ours.detach())
-        self.close = weakref.finalize(self, _end, self._child, self._connection)
+            self._connection = Connection(ours.detach())
+            self.close = weakref.finalize(self, _end, self._child, self._connection)
+        finally:
+            theirs.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self.send("program", settings | {"runtime": _runtime()})
 
     def send(self, *message: object) -> None:
@@ -50,9 +53,11 @@ class Process:
 
     def receive(self) -> tuple[Any, ...]:
         try:
-            return tuple(self._connection.recv())
+            message = tuple(self._connection.recv())
         except (EOFError, ConnectionError):
-            status = self._child.wait()
-        if status == -signal.SIGINT:
+            message = "exited", self._child.wait()
+        if message == ("exited", -signal.SIGINT):
             raise KeyboardInterrupt
-        return "exited", status
+        if message[0] == "broken":
+            raise RuntimeError(f"the process that runs C failed:\n{message[1]}")
+        return message

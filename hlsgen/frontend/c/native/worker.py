@@ -5,7 +5,8 @@ is a socket's descriptor. Messages are tuples that begin with a word.
 
 To here: `program` and the settings, then `main` or any number of `call`s. After each `trace`:
 `repeat` any number of times, then `proceed`.
-From here: `undefined`, `enter`, `trace`, `fault`, `crashed` (a repeat did) and `stray`.
+From here: `undefined`, `enter`, `trace`, `fault`, `crashed` (a repeat did), `stray`, and
+`broken`, for a fault of our own.
 """
 
 import ctypes
@@ -14,6 +15,9 @@ import os
 import signal
 import sys
 import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int64, c_uint64, c_void_p
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
@@ -69,6 +73,18 @@ def _compile(module: Any) -> Any:
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine
+
+
+@contextmanager
+def _reporting_to(parent: Connection) -> Iterator[None]:
+    """An exception must neither pass for the program's exit, nor be lost in a callback."""
+    try:
+        yield
+    except (EOFError, ConnectionError):
+        os._exit(0)
+    except Exception:
+        parent.send(("broken", traceback.format_exc()))
+        os._exit(0)
 
 
 class Worker:
@@ -134,6 +150,9 @@ class Worker:
 
     def main(self, arguments: list[bytes], limit: int) -> NoReturn:
         self._state.limit = limit
+        for number in (signal.SIGINT, signal.SIGPIPE):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         vectors = [arguments, [b"=".join(item) for item in os.environb.items()]]
         argv, environment = ((c_char_p * (len(vector) + 1))(*vector) for vector in vectors)
         if hasattr(self._libc, "mallopt"):
@@ -164,15 +183,12 @@ class Worker:
         self._divert(ctypes.addressof(arguments))
 
     def _divert(self, frame: int) -> None:
-        try:
-            with self._lock:
-                self._libc.fflush(None)
-                self._parent.send(("enter",))
-                self._parent.send(self._trace(frame, 0))
-                while (message := self._parent.recv())[0] == "repeat":
-                    self._repeat(frame, message[1])
-        except (EOFError, ConnectionError):
-            os._exit(0)
+        with self._lock, _reporting_to(self._parent):
+            self._libc.fflush(None)
+            self._parent.send(("enter",))
+            self._parent.send(self._trace(frame, 0))
+            while (message := self._parent.recv())[0] == "repeat":
+                self._repeat(frame, message[1])
 
     def _trace(self, frame: int, fill: int) -> tuple[Any, ...]:
         run = CFUNCTYPE(None, c_void_p, c_void_p, c_int)(self._address("hlsgen_run"))
@@ -205,16 +221,12 @@ class Worker:
 
 
 def _serve(parent: Connection) -> None:
-    for number in (signal.SIGINT, signal.SIGPIPE):
-        signal.signal(number, signal.SIG_DFL)
-    worker = Worker(parent, parent.recv()[1])
-    while True:
-        command, *arguments = parent.recv()
-        (worker.main if command == "main" else worker.call)(*arguments)
+    with _reporting_to(parent):
+        worker = Worker(parent, parent.recv()[1])
+        while (message := parent.recv())[0] == "call":
+            worker.call(*message[1:])
+        worker.main(*message[1:])
 
 
 if __name__ == "__main__":
-    try:
-        _serve(Connection(int(sys.argv[1])))
-    except EOFError:
-        os._exit(0)
+    _serve(Connection(int(sys.argv[1])))
