@@ -10,7 +10,7 @@ WIDTH = 4096
 """Bits in a value."""
 ON_CHIP_WORDS = 1 << 20
 """Elements in a local array or a table."""
-ARRAY_WORDS = 1 << 32
+ARRAY_WORDS = 1 << 31
 """Elements in an array argument."""
 DEPTH = 1 << 16
 """Items in a channel, and cycles of memory latency."""

@@ -52,7 +52,11 @@ class Get(Effect):
 
 
 class Access(Effect):
-    """Touches one word of a memory."""
+    """Touches one word of a memory.
+
+    The address has 64 bits until `narrow-addresses`: cut to the memory's size, indices that
+    differ could no longer be told apart.
+    """
 
     memory: Memory
 
@@ -109,14 +113,21 @@ class Store(Access):
     def strobe(self) -> Value:
         return self.inputs[2]
 
+    @property
+    def is_whole(self) -> bool:
+        return self.strobe.width == 1
+
 
 class Announce(Effect):
     """Enters the address of a store that is yet to come into that store's address queue."""
 
-    attributes = ("queue",)
+    attributes = ("memory", "queue")
 
-    def __init__(self, queue: int, address: Value, location: Location | None) -> None:
+    def __init__(
+        self, memory: Memory, queue: int, address: Value, location: Location | None
+    ) -> None:
         super().__init__([address], [], location)
+        self.memory = memory
         self.queue = queue
 
 

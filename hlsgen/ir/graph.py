@@ -142,3 +142,9 @@ class Region:
             yield node
             if node.regions:
                 pending.extend(iter(region.nodes) for region in reversed(node.regions))
+
+
+def made_by(value: Value, *operations: Operation) -> list[Value]:
+    """The operands of the node that computes `value`, if it applies one of `operations`."""
+    node = value.node
+    return node.inputs if isinstance(node, Compute) and node.operation in operations else []

@@ -75,7 +75,7 @@ class Memory:
     """In words, if known."""
     arrays: list[Array] = field(default_factory=list)
     shared: bool = False
-    """Addresses are absolute and count bytes. Otherwise they count words from the array's start."""
+    """Addresses count words from address 0. Otherwise they count from the array's start."""
     contents: bytes = b""
 
     @property

@@ -162,6 +162,8 @@ class Function:
     location: Location | None = None
     notes: list[str] = field(default_factory=list)
     """What the user should hear about how it was compiled."""
+    orderings: dict[str, str] = field(default_factory=dict)
+    """For each memory whose accesses may conflict, the mechanism that orders them."""
 
     def on_chip_address(self, array: Array) -> int:
         """An address that no host uses, whose upper half tells on-chip arrays apart."""

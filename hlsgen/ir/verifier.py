@@ -52,7 +52,7 @@ def _well_typed(node: Node) -> bool:
     inputs, outputs = _widths(node.inputs), _widths(node.outputs)
     if isinstance(node, Effect) and (inputs[-1] or outputs[-1]):
         return False
-    if isinstance(node, Access) and inputs[0] != node.memory.address_width:
+    if isinstance(node, Access) and inputs[0] not in (POINTER_WIDTH, node.memory.address_width):
         return False
     match node:
         case Compute():

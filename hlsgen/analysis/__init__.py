@@ -1,0 +1,1 @@
+"""Facts about a function that passes and lowering rely on. None changes the function."""

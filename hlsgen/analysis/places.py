@@ -1,0 +1,52 @@
+"""Where each node and value stands in the nest of regions."""
+
+from dataclasses import dataclass
+
+from hlsgen.ir.graph import Node, Region, Value
+from hlsgen.ir.structure import Conditional, Function, Loop
+
+
+@dataclass(frozen=True)
+class Context:
+    loops: tuple[Loop, ...] = ()
+    """Outermost first."""
+    guards: tuple[tuple[Conditional, bool], ...] = ()
+    """The conditionals around, and which of their arms this is."""
+
+
+class Places:
+    def __init__(self, function: Function) -> None:
+        self.context: dict[Node, Context] = {}
+        self.order: dict[Node, int] = {}
+        """Position in program order."""
+        self._loops: dict[Value, tuple[Loop, ...]] = {}
+        self._visit(function.body, Context())
+
+    def _visit(self, region: Region, context: Context) -> None:
+        self._loops.update(dict.fromkeys(region.arguments, context.loops))
+        for node in region.nodes:
+            self.context[node], self.order[node] = context, len(self.order)
+            self._loops.update(dict.fromkeys(node.outputs, context.loops))
+            if isinstance(node, Loop):
+                self._visit(node.body, Context((*context.loops, node), context.guards))
+            elif isinstance(node, Conditional):
+                for arm, taken in (node.if_true, True), (node.if_false, False):
+                    self._visit(arm, Context(context.loops, (*context.guards, (node, taken))))
+
+    def loops_of(self, value: Value) -> tuple[Loop, ...]:
+        """The loops in whose every iteration the value is defined anew."""
+        return self._loops.get(value, ())
+
+    def common_loops(self, one: Node, other: Node) -> tuple[Loop, ...]:
+        others = self.context[other].loops
+        return tuple(loop for loop in self.context[one].loops if loop in others)
+
+    def may_precede(self, first: Node, second: Node) -> bool:
+        """Whether both may run, in this order, in one iteration of the loops around both."""
+        guards = self.context[second].guards
+        exclusive = any((node, not taken) in guards for node, taken in self.context[first].guards)
+        return self.order[first] < self.order[second] and not exclusive
+
+    def always_runs(self, node: Node, loop: Loop) -> bool:
+        """Whether `node` runs in every iteration of `loop`, which holds it."""
+        return self.context[node].guards == self.context[loop].guards

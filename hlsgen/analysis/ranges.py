@@ -1,0 +1,167 @@
+"""The range of every value, and how loops count."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hlsgen.analysis.intervals import Interval, hull, transfer, whole
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
+from hlsgen.ir.structure import Conditional, Function, Loop, Variable
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A loop variable that moves by `step`, without wrapping, while a test of it holds."""
+
+    variable: Variable
+    step: int
+    test: Compute
+    lead: int
+    """How far the tested value is ahead of `variable.before`."""
+    bound: Value
+    signed: bool
+    """How the test reads its operands."""
+    values: Interval
+
+
+def _trail(value: Value, origin: Value) -> tuple[int, list[Compute]] | None:
+    """The constant by which `value` exceeds `origin`, modulo its width, and the nodes between."""
+    lead, nodes = 0, list[Compute]()
+    while value is not origin:
+        node = value.node
+        if not isinstance(node, Compute) or value.width < origin.width:
+            return None
+        if node.operation is op.ADD and isinstance(node.inputs[1], Constant):
+            lead += node.inputs[1].bits
+        elif node.operation not in op.RESIZES:
+            return None
+        nodes.insert(0, node)
+        value = node.inputs[0]
+    return op.to_signed(lead & op.mask(origin.width), origin.width), nodes
+
+
+def step_of(variable: Variable) -> int | None:
+    """What each iteration adds to the variable, modulo its width, if that is a constant."""
+    trail = _trail(variable.after, variable.before)
+    return trail[0] if trail and trail[0] else None
+
+
+def conjuncts(condition: Value) -> Iterator[Value]:
+    pending, seen = [condition], set()
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            parts = made_by(value, op.AND)
+            pending += parts
+            if not parts:
+                yield value
+
+
+class Ranges:
+    def __init__(self, function: Function) -> None:
+        self._intervals: dict[Value, Interval] = {}
+        self.counters: dict[Value, Counter] = {}
+        """By the variable's `before`."""
+        self.trips: dict[Loop, int] = {}
+        """For loops that always run the same number of iterations."""
+        self.most_trips: dict[Loop, int] = {}
+        # The second round knows what the first learnt of values that come round a back edge.
+        for _ in range(2):
+            self._region(function.body)
+
+    def __getitem__(self, value: Value) -> Interval:
+        if isinstance(value, Constant):
+            return Interval(value.bits, value.bits)
+        return self._intervals.get(value) or whole(value.width)
+
+    def view(self, value: Value, signed: bool) -> Interval:
+        return self[value].view(value.width, signed)
+
+    def _transfer(self, node: Compute, operands: list[Interval]) -> Interval:
+        widths = [value.width for value in node.inputs]
+        return transfer(node.operation, operands, widths, node.output.width)
+
+    def _region(self, region: Region) -> None:
+        for node in region.nodes:
+            if isinstance(node, Compute):
+                self._intervals[node.output] = self._transfer(node, [self[x] for x in node.inputs])
+            elif isinstance(node, Conditional):
+                for arm in node.regions:
+                    self._region(arm)
+                for if_true, if_false, output in node.choices:
+                    self._intervals[output] = hull(self[if_true], self[if_false], output.width)
+            elif isinstance(node, Loop):
+                self._loop(node)
+
+    def _loop(self, loop: Loop) -> None:
+        tests = [value.node for value in conjuncts(loop.repeat) if isinstance(value.node, Compute)]
+        counters = [
+            counter
+            for variable in loop.variables
+            for test in tests
+            if (counter := self._counter(variable, test))
+        ]
+        most = min((c.values.span // abs(c.step) + 1 for c in counters), default=None)
+        if most:
+            self.most_trips[loop] = most
+        for variable in loop.variables:
+            initial, width = self[variable.initial], variable.before.width
+            known = [hull(initial, self[variable.after], width)]
+            if most and (step := step_of(variable)):
+                travel = step * (most - 1)
+                known.append(Interval(initial.low + min(travel, 0), initial.high + max(travel, 0)))
+            known += [c.values for c in counters if c.variable == variable]
+            self._intervals[variable.before] = min(known, key=lambda interval: interval.span)
+        for counter in counters:
+            self.counters[counter.variable.before] = counter
+            fixed = not self[counter.variable.initial].span and not self[counter.bound].span
+            if fixed and counter.test.output is loop.repeat:
+                self.trips[loop] = counter.values.span // abs(counter.step) + 1
+        self._region(loop.body)
+        for variable in loop.variables:
+            self._intervals[variable.output] = self[variable.after]
+
+    def _counter(self, variable: Variable, test: Compute) -> Counter | None:
+        """Guesses the variable's range from the test, then checks that nothing in it wraps."""
+        step = step_of(variable)
+        if not step or test.operation not in (op.NE, op.ULT, op.ULE, op.SLT, op.SLE):
+            return None
+        unequal = test.operation is op.NE
+        orders = [test.inputs, test.inputs[::-1]]
+        views = (False, True) if unequal else (test.operation in (op.SLT, op.SLE),)
+        for tested, bound in orders if unequal else [orders[step < 0]]:
+            if not (trail := _trail(tested, variable.before)):
+                continue
+            lead, nodes = trail
+            for signed in views:
+                for start in (self.view(variable.initial, s) for s in (signed, not signed)):
+                    values = _reach(start, step, lead, self.view(bound, signed), test.operation)
+                    if values is None or values.span >> variable.before.width:
+                        continue
+                    seen = values
+                    for node in nodes:
+                        seen = self._transfer(node, [seen, *(self[x] for x in node.inputs[1:])])
+                    if seen.view(tested.width, signed) == values.shifted(lead):
+                        return Counter(variable, step, test, lead, bound, signed, values)
+        return None
+
+
+def _reach(
+    start: Interval, step: int, lead: int, bound: Interval, test: op.Operation
+) -> Interval | None:
+    """The values of an integer that moves by `step` while, `lead` ahead, it has not met `bound`."""
+    if step < 0:
+        rising = _reach(_negated(start), -step, -lead, _negated(bound), test)
+        return rising and _negated(rising)
+    if test is op.NE:
+        gap = bound.low - start.high - lead
+        if gap < 0 or (step > 1 and (start.span or bound.span or gap % step)):
+            return None
+    last = bound.high - (test not in (op.ULE, op.SLE)) - lead + step
+    if not start.span:
+        last -= (last - start.low) % step
+    return Interval(start.low, max(start.high, last))
+
+
+def _negated(interval: Interval) -> Interval:
+    return Interval(-interval.high, -interval.low)

@@ -1,0 +1,85 @@
+"""How a loop's values depend on one another, and roughly how many cycles that takes."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Mapping
+
+import networkx as nx
+
+from hlsgen.ir.effects import Access, Load, Store
+from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.structure import Conditional, Loop, Structural
+from hlsgen.target import units
+from hlsgen.target.options import Options
+
+
+def flow_graph(loop: Loop) -> nx.DiGraph:
+    """An edge to each value in the loop from those that it waits for, control included."""
+    graph: nx.DiGraph = nx.DiGraph()
+
+    def connect(sources: list[Value], value: Value) -> None:
+        graph.add_node(value)
+        graph.add_edges_from((x, value) for x in sources if not isinstance(x, Constant))
+
+    def visit(node: Node, control: list[Value]) -> None:
+        if not isinstance(node, Structural):
+            for output in node.outputs:
+                connect([*node.inputs, *control], output)
+            return
+        inner = [*node.control(), *control]
+        for region in node.regions:
+            for child in region.nodes:
+                # A loop's test reaches its body through its variables.
+                visit(child, inner if isinstance(node, Conditional) else control)
+        for value, sources in node.crossings():
+            connect([*sources, *inner], value)
+
+    visit(loop, [])
+    return graph
+
+
+def cycles_of(node: Node | None, options: Options) -> float:
+    if isinstance(node, Load):
+        return options.latency_of(node.memory)
+    return units.delay(node, options) / options.budget if isinstance(node, Compute) else 0
+
+
+def longest_path(loop: Loop, within: set[Value] | None, options: Options) -> int:
+    """The cycles that one iteration takes through these values, or through all."""
+    ready: dict[Value, float] = {}
+
+    def visit(region: Region) -> None:
+        for node in region.nodes:
+            for inner in node.regions:
+                visit(inner)
+            sources = [*node.inputs, *(x for inner in node.regions for x in inner.results)]
+            start = max((ready.get(value, 0) for value in sources), default=0)
+            counted = (x for x in node.outputs if within is None or x in within)
+            ready.update(dict.fromkeys(counted, start + cycles_of(node, options)))
+
+    visit(loop.body)
+    return math.ceil(max(ready.values(), default=0))
+
+
+def recurrences(loop: Loop) -> list[set[Value]]:
+    """The sets of values that each depend on themselves through the loop's back edges."""
+    carried = set(loop.body.arguments)
+    components = nx.strongly_connected_components(flow_graph(loop))
+    return [component for component in components if not carried.isdisjoint(component)]
+
+
+def port_use(
+    region: Region, trips: Mapping[Loop, int], options: Options, worst: bool = True
+) -> Counter[Hashable]:
+    """The cycles for which one run of the region occupies each memory port."""
+    use: Counter[Hashable] = Counter()
+    for node in region.nodes:
+        if isinstance(node, Access):
+            use[node.memory, options.is_ram(node.memory) and isinstance(node, Store)] += 1
+        elif isinstance(node, Conditional):
+            taken, skipped = (port_use(arm, trips, options, worst) for arm in node.regions)
+            use += taken | skipped if worst else taken & skipped
+        elif isinstance(node, Loop):
+            inner = port_use(node.body, trips, options, worst)
+            use += Counter({port: n * trips.get(node, 1) for port, n in inner.items()})
+    return use

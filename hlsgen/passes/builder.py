@@ -1,0 +1,44 @@
+"""Emits nodes, in their simplest form."""
+
+from hlsgen.errors import Location
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute, Constant, Node, Value
+
+
+class Builder:
+    def __init__(self, location: Location | None = None) -> None:
+        self.nodes: list[Node] = []
+        self.location = location
+
+    def emit(
+        self, operation: op.Operation, *operands: Value | int, width: int | None = None
+    ) -> Value:
+        """Applies an operation. An integer is a constant as wide as the last other operand."""
+        like = next(value.width for value in reversed(operands) if isinstance(value, Value))
+        inputs = [x if isinstance(x, Value) else Constant(like, x) for x in operands]
+        if width is None:
+            width = 1 if operation.compares else inputs[operation is op.SELECT].width
+        return self.add(Compute(operation, inputs, Value(width), self.location))
+
+    def add(self, node: Compute) -> Value:
+        """Appends the node, or what it simplifies to, and gives the value that stands for it."""
+        from hlsgen.passes.rules import RULES  # The rules build with this class in turn.
+
+        self.location = node.location
+        for rule in RULES.get(node.operation, ()):
+            if (simpler := rule(self, node)) is not None:
+                return simpler
+        self.nodes.append(node)
+        return node.output
+
+    def resize(self, value: Value, width: int, signed: bool = False) -> Value:
+        if value.width == width:
+            return value
+        operation = op.TRUNC if width < value.width else op.SEXT if signed else op.ZEXT
+        return self.emit(operation, value, width=width)
+
+    def shift(self, operation: op.Operation, value: Value, count: int) -> Value:
+        return self.emit(operation, value, Constant(max(count.bit_length(), 1), count))
+
+    def invert(self, value: Value) -> Value:
+        return self.emit(op.XOR, value, -1)

@@ -1,0 +1,74 @@
+"""Memory-state decoupling: splits each memory's state edge until only true conflicts wait.
+
+Every access that another must wait for gets an edge of its own. Reads never wait for reads,
+nothing waits for a response, and an access is in order with itself, so a loop with one access
+gets no back edge, only a token that it repeats. Two accesses that may collide are ordered at
+the deepest loop level at which they can; waiting for the latest run of an access covers all its
+earlier ones. What dependence analysis cannot rule out may be left to a queue.
+"""
+
+from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir.effects import Access, Effect, Load, Store
+from hlsgen.ir.structure import Function, Loop
+from hlsgen.passes import queues
+from hlsgen.passes.queues import Conflict
+from hlsgen.passes.state_edges import Order
+from hlsgen.target.options import Options
+
+_MOST_PAIRS = 4096
+"""A memory with more pairs of a store and another access keeps its single edge."""
+
+
+def decouple_state(function: Function, options: Options) -> None:
+    dependences = Dependences(function)
+    order = Order()
+    order.chain_channel_ends(function)
+    nodes = list(function.body.walk())
+    for memory in function.memories:
+        accesses = [node for node in nodes if isinstance(node, Access) and node.memory is memory]
+        if len(accesses) * sum(isinstance(access, Store) for access in accesses) > _MOST_PAIRS:
+            order.chain(memory, [*accesses])
+            continue
+        conflicts = _conflicts(accesses, dependences, trusting=options.ordering != "in-order")
+        mechanism, queued = queues.choose(accesses, conflicts, dependences, options)
+        if conflicts:
+            function.orderings[memory.name] = mechanism
+        if mechanism == "lsq":
+            order.chain(memory, [*queues.allocate_groups(function, memory)])
+            continue
+        announced = queues.announce(function, queued)
+        checked = {(conflict.first, conflict.second) for conflict in queued}
+        for conflict in conflicts:
+            first: Effect = conflict.first
+            second: Effect = conflict.second
+            if (first, second) in checked:
+                first = announced[conflict.first]
+            elif isinstance(first, Load) and (second, first) in checked:
+                # Else the load could find a later store in the queue, and wait for ever.
+                second = announced[conflict.second]
+            order.add(first, second, *_scope(conflict, dependences))
+    order.connect(function)
+
+
+def _conflicts(accesses: list[Access], dependences: Dependences, trusting: bool) -> list[Conflict]:
+    places, conflicts = dependences.places, []
+    for first in accesses:
+        for second in accesses:
+            if first is second or not (isinstance(first, Store) or isinstance(second, Store)):
+                continue
+            carriers = places.common_loops(first, second)
+            direct = places.may_precede(first, second)
+            if trusting:
+                carriers = tuple(c for c in carriers if dependences.may_collide(first, second, c))
+                direct = dependences.may_collide(first, second)
+            if direct or carriers:
+                conflicts.append(Conflict(first, second, direct, carriers))
+    return conflicts
+
+
+def _scope(conflict: Conflict, dependences: Dependences) -> tuple[Loop | None, Loop | None]:
+    """The loop outside all that carry the conflict, and the one as of whose start to wait."""
+    outer = dependences.places.common_loops(conflict.first, conflict.second)
+    if conflict.carriers:
+        outer = outer[: outer.index(conflict.carriers[0])]
+    return outer[-1] if outer else None, None if conflict.direct else conflict.carriers[-1]

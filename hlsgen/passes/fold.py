@@ -1,0 +1,95 @@
+"""Folding: applies the algebraic rules, and removes control flow that decides nothing."""
+
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import FALSE, TRUE, Compute, Constant, Region, Undefined, Value
+from hlsgen.ir.structure import Conditional, Function, Loop, substitute
+from hlsgen.passes.builder import Builder
+from hlsgen.passes.rules import inverse_of
+
+
+def fold(function: Function) -> None:
+    _Folder().region(function.body)
+
+
+def _defined_in(region: Region) -> set[Value]:
+    return {*region.arguments, *(value for node in region.nodes for value in node.outputs)}
+
+
+class _Folder:
+    def __init__(self) -> None:
+        self.replaced: dict[Value, Value] = {}
+
+    def resolve(self, value: Value) -> Value:
+        while value in self.replaced:
+            value = self.replaced[value]
+        return value
+
+    def region(self, region: Region) -> None:
+        builder = Builder()
+        self._inline(region, builder)
+        region.nodes = builder.nodes
+
+    def _inline(self, region: Region, builder: Builder) -> None:
+        for node in region.nodes:
+            node.substitute(self.resolve)
+            if isinstance(node, Compute):
+                if (value := builder.add(node)) is not node.output:
+                    self.replaced[node.output] = value
+            elif isinstance(node, Conditional):
+                self._conditional(node, builder)
+            elif isinstance(node, Loop):
+                self._loop(node, builder)
+            else:
+                builder.nodes.append(node)
+        region.results = [self.resolve(value) for value in region.results]
+
+    def _conditional(self, node: Conditional, builder: Builder) -> None:
+        if inverse := inverse_of(node.condition):
+            node.inputs, node.if_true, node.if_false = [inverse], node.if_false, node.if_true
+        condition = node.condition
+        if isinstance(condition, Constant):
+            arm = node.if_true if condition.bits else node.if_false
+            self._inline(arm, builder)
+            self.replaced.update(zip(node.outputs, arm.results, strict=True))
+            return
+        for arm, known in (node.if_true, TRUE), (node.if_false, FALSE):
+            self.replaced[condition] = known
+            self.region(arm)
+            del self.replaced[condition]
+        builder.location = node.location
+        inner = _defined_in(node.if_true) | _defined_in(node.if_false)
+        kept: dict[tuple[Value, Value], Value] = {}
+        for if_true, if_false, output in node.choices:
+            pair = if_true, if_false
+            trivial = if_true == if_false or {*pair} == {TRUE, FALSE}
+            if inner.isdisjoint(pair) and (trivial or any(isinstance(x, Undefined) for x in pair)):
+                self.replaced[output] = builder.emit(op.SELECT, condition, *pair)
+            elif kept.setdefault(pair, output) is not output:
+                self.replaced[output] = kept[pair]
+        node.prune(lambda output: output not in self.replaced)
+        builder.nodes.append(node)
+
+    def _loop(self, node: Loop, builder: Builder) -> None:
+        self.region(node.body)
+        if isinstance(node.repeat, Constant) and not node.repeat.bits:
+            self.replaced.update(zip(node.body.arguments, node.inputs, strict=True))
+            self._inline(node.body, builder)
+            self.replaced.update((v.output, v.after) for v in node.variables)
+            return
+        inner = _defined_in(node.body)
+        same: dict[Value, Value] = {}
+        seen: dict[tuple[Value, Value], Value] = {}
+        outputs: dict[Value, Value] = {}
+        for initial, before, after, output in node.variables:
+            if after is before or after == initial:
+                same[before] = self.replaced[output] = initial
+                continue
+            if seen.setdefault((initial, after), before) is not before:
+                same[before] = seen[initial, after]
+            if after not in inner:
+                self.replaced[output] = after
+            elif outputs.setdefault(after, output) is not output:
+                self.replaced[output] = outputs[after]
+        node.variables = [variable for variable in node.variables if variable.before not in same]
+        substitute(node.body, same)
+        builder.nodes.append(node)

@@ -1,0 +1,148 @@
+"""Store forwarding: a load takes what an earlier access left at its address.
+
+Addresses are the same if their affine forms are, and what is known of a word is dropped at any
+store that may touch it. What only some paths know is forwarded too: the load becomes a choice
+between the known value and a load. Stores that are overwritten before any read are removed, and
+so are all stores to a local array that nothing reads.
+"""
+
+from dataclasses import dataclass
+
+from hlsgen.analysis.affine import Affine
+from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir.effects import Access, Load, Store
+from hlsgen.ir.graph import FALSE, TRUE, Node, Region, Undefined, Value
+from hlsgen.ir.storage import Memory, Place
+from hlsgen.ir.structure import Conditional, Function, Loop, substitute
+
+_Word = tuple[Memory, Affine]
+_MOST_WORDS = 64
+"""How many words are remembered at once; it keeps the pass linear."""
+
+
+@dataclass(frozen=True)
+class _Known:
+    value: Value
+    valid: Value
+    """Whether the path taken did leave `value` there."""
+    sources: tuple[Access, ...]
+    """The accesses, one on each such path, whose address this is."""
+
+
+def forward_stores(function: Function) -> None:
+    forwarder = _Forwarder(Dependences(function))
+    forwarder.region(function.body, {})
+    substitute(function.body, forwarder.replaced)
+
+
+class _Forwarder:
+    def __init__(self, dependences: Dependences) -> None:
+        self.dependences = dependences
+        self.replaced: dict[Value, Value] = {}
+
+    def region(self, region: Region, known: dict[_Word, _Known]) -> None:
+        nodes: list[Node] = []
+        for node in region.nodes:
+            if isinstance(node, Load):
+                nodes += self._load(node, known)
+                continue
+            if isinstance(node, Store):
+                self._forget(known, node)
+                if node.is_whole:
+                    self._learn(known, node, node.data)
+            elif isinstance(node, Conditional):
+                self._conditional(node, known)
+            elif isinstance(node, Loop):
+                for inner in node.body.walk():
+                    if isinstance(inner, Store):
+                        self._forget(known, inner)
+                self.region(node.body, dict(known))
+            nodes.append(node)
+        region.nodes = nodes
+
+    def _learn(self, known: dict[_Word, _Known], access: Access, value: Value) -> None:
+        known[access.memory, self.dependences.address(access)] = _Known(value, TRUE, (access,))
+        if len(known) > _MOST_WORDS:
+            del known[next(iter(known))]
+
+    def _forget(self, known: dict[_Word, _Known], store: Store) -> None:
+        for word, fact in list(known.items()):
+            if word[0] is store.memory and any(
+                self.dependences.may_collide(source, store) for source in fact.sources
+            ):
+                del known[word]
+
+    def _load(self, load: Load, known: dict[_Word, _Known]) -> list[Node]:
+        fact = known.get((load.memory, self.dependences.address(load)))
+        if fact is None:
+            self._learn(known, load, load.output)
+            return [load]
+        if fact.valid == TRUE:
+            self.replaced[load.output] = fact.value
+            return []
+        again = Load(load.memory, load.address, Value(load.memory.width), load.location)
+        choice = Conditional(fact.valid, Region(), Region([again]), load.location)
+        self._learn(known, load, choice.add_choice(fact.value, again.output, load.output))
+        return [choice]
+
+    def _conditional(self, node: Conditional, known: dict[_Word, _Known]) -> None:
+        taken, skipped = dict(known), dict(known)
+        self.region(node.if_true, taken)
+        self.region(node.if_false, skipped)
+        known.clear()
+        for word in list(taken | skipped)[-_MOST_WORDS:]:
+            unknown = _Known(Undefined(word[0].width), FALSE, ())
+            one, other = taken.get(word, unknown), skipped.get(word, unknown)
+            if one is other:
+                known[word] = one
+                continue
+            always = one.valid == other.valid == TRUE
+            known[word] = _Known(
+                node.add_choice(one.value, other.value),
+                TRUE if always else node.add_choice(one.valid, other.valid),
+                tuple(dict.fromkeys(one.sources + other.sources)),
+            )
+
+
+def remove_dead_stores(function: Function) -> None:
+    reads = [n for n in function.body.walk() if isinstance(n, Access) and not isinstance(n, Store)]
+    unread = {m for m in function.memories if m.place is not Place.OUTSIDE}
+    unread -= {read.memory for read in reads}
+    _sweep(function.body, {}, unread, Dependences(function))
+
+
+def _sweep(
+    region: Region,
+    doomed: dict[_Word, tuple[Store, ...]],
+    unread: set[Memory],
+    dependences: Dependences,
+) -> None:
+    """Walks backwards. `doomed` holds the words that every path writes before it reads them."""
+
+    def revive(node: Node) -> None:
+        if isinstance(node, Access) and not isinstance(node, Store):
+            for word, stores in list(doomed.items()):
+                if word[0] is node.memory and any(dependences.may_collide(node, s) for s in stores):
+                    del doomed[word]
+
+    kept: list[Node] = []
+    for node in reversed(region.nodes):
+        revive(node)
+        if isinstance(node, Store):
+            word = node.memory, dependences.address(node)
+            if node.memory in unread or word in doomed:
+                continue
+            if node.is_whole and len(doomed) < _MOST_WORDS:
+                doomed[word] = (node,)
+        elif isinstance(node, Conditional):
+            taken, skipped = dict(doomed), dict(doomed)
+            _sweep(node.if_true, taken, unread, dependences)
+            _sweep(node.if_false, skipped, unread, dependences)
+            doomed.clear()
+            doomed |= {w: (*{*taken[w], *skipped[w]},) for w in taken if w in skipped}
+        elif isinstance(node, Loop):
+            for inner in node.body.walk():
+                revive(inner)
+            _sweep(node.body, {}, unread, dependences)
+        kept.append(node)
+    region.nodes = kept[::-1]

@@ -1,0 +1,58 @@
+"""If-conversion: a conditional's result becomes a select when both sides are cheap and pure.
+
+Pure operations are total, so computing the side not taken is safe. Nothing with an effect, and
+no load, is moved; a conditional that still holds one keeps it.
+"""
+
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute, Node, Region, Value
+from hlsgen.ir.structure import Conditional, Function, regions_of
+from hlsgen.target import units
+from hlsgen.target.options import Options
+
+
+def convert_conditionals(function: Function, options: Options) -> None:
+    for region in reversed(regions_of(function.body)):
+        nodes: list[Node] = []
+        for node in region.nodes:
+            if isinstance(node, Conditional):
+                _convert(node, nodes, options)
+            if not isinstance(node, Conditional) or node.outputs or _has_work(node):
+                nodes.append(node)
+        region.nodes = nodes
+
+
+def _has_work(node: Conditional) -> bool:
+    return any(not isinstance(inner, Compute) for arm in node.regions for inner in arm.nodes)
+
+
+def _slow_values(arm: Region, options: Options) -> set[Value]:
+    """What the arm takes more than a cycle to compute: running it always could slow a loop."""
+    ready: dict[Value, float] = {}
+    slow: set[Value] = set()
+    for node in arm.nodes:
+        if isinstance(node, Compute) and slow.isdisjoint(node.inputs):
+            start = max(ready.get(value, 0) for value in node.inputs)
+            ready[node.output] = start + units.delay(node, options)
+            if ready[node.output] <= options.budget:
+                continue
+        slow.update(node.outputs)
+    return slow
+
+
+def _convert(node: Conditional, nodes: list[Node], options: Options) -> None:
+    slow = _slow_values(node.if_true, options) | _slow_values(node.if_false, options)
+    cheap = [c for c in node.choices if c.output.width and slow.isdisjoint((c.if_true, c.if_false))]
+    needed = {value for choice in cheap for value in (choice.if_true, choice.if_false)}
+    for arm in node.regions:
+        moved: dict[Node, None] = {}
+        for inner in reversed(arm.nodes):
+            if not needed.isdisjoint(inner.outputs):
+                needed.update(inner.inputs)
+                moved[inner] = None
+        nodes += reversed(moved)
+        arm.nodes = [inner for inner in arm.nodes if inner not in moved]
+    node.choices = [choice for choice in node.choices if choice not in cheap]
+    for if_true, if_false, output in cheap:
+        operands = [node.condition, if_true, if_false]
+        nodes.append(Compute(op.SELECT, operands, output, node.location))

@@ -1,0 +1,94 @@
+"""Register promotion: a word whose address a loop does not change is kept in a variable.
+
+The word is loaded before the loop and, if the loop stores to it, stored after; with no store,
+this hoists an invariant load. No other access in the loop may touch the word. The early load
+must be harmless: the loop accesses the word in every iteration, or it lies within a declared size.
+"""
+
+from collections import defaultdict
+
+from hlsgen.analysis.affine import Affine
+from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir import operations as op
+from hlsgen.ir.effects import Access, Load, Store
+from hlsgen.ir.graph import FALSE, TRUE, Compute, Node, Region, Value
+from hlsgen.ir.storage import Memory
+from hlsgen.ir.structure import Conditional, Function, Loop, regions_of
+from hlsgen.passes.carry import carry
+
+_MOST_WORDS = 32
+"""For one loop: each takes a register."""
+
+
+def promote_words(function: Function) -> None:
+    dependences = Dependences(function)
+    promoted: set[Access] = set()
+    plans: dict[Loop, list[list[Access]]] = {}
+    for loop in function.body.walk():
+        if isinstance(loop, Loop):
+            plans[loop] = _promotable(loop, dependences, promoted)[:_MOST_WORDS]
+            promoted.update(*plans[loop])
+    for region in reversed(regions_of(function.body)):
+        region.nodes = [
+            new
+            for node in region.nodes
+            for new in (_promote(node, plans[node]) if isinstance(node, Loop) else [node])
+        ]
+
+
+def _promotable(loop: Loop, dependences: Dependences, promoted: set[Access]) -> list[list[Access]]:
+    accesses = [n for n in loop.body.walk() if isinstance(n, Access) and n not in promoted]
+    words: dict[tuple[Memory, Affine], list[Access]] = defaultdict(list)
+    for access in accesses:
+        plain = isinstance(access, Load) or (isinstance(access, Store) and access.is_whole)
+        if plain and loop not in dependences.places.loops_of(access.address):
+            words[access.memory, dependences.address(access)].append(access)
+
+    def is_alone(group: list[Access]) -> bool:
+        written = any(isinstance(access, Store) for access in group)
+        return not any(
+            dependences.may_collide_within(member, other, loop)
+            for other in accesses
+            if other.memory is group[0].memory and other not in group
+            if written or isinstance(other, Store)
+            for member in group
+        )
+
+    return [g for g in words.values() if _may_load_early(g, loop, dependences) and is_alone(g)]
+
+
+def _may_load_early(group: list[Access], loop: Loop, dependences: Dependences) -> bool:
+    if any(dependences.places.always_runs(access, loop) for access in group):
+        return True
+    return not any(isinstance(a, Store) for a in group) and dependences.is_in_bounds(group[0])
+
+
+def _promote(loop: Loop, groups: list[list[Access]]) -> list[Node]:
+    if not groups:
+        return [loop]
+    word_of = {access: number for number, group in enumerate(groups) for access in group}
+    loads = [
+        Load(g[0].memory, g[0].address, Value(g[0].memory.width), g[0].location) for g in groups
+    ]
+    state: dict[tuple[str, int], Value] = {}
+    for number, load in enumerate(loads):
+        state["value", number], state["written", number] = load.output, FALSE
+
+    def visit(node: Node, state: dict[tuple[str, int], Value]) -> list[Node]:
+        if isinstance(node, Load) and node in word_of:
+            return [Compute(op.COPY, [state["value", word_of[node]]], node.output, node.location)]
+        if isinstance(node, Store) and node in word_of:
+            state["value", word_of[node]], state["written", word_of[node]] = node.data, TRUE
+            return []
+        return [node]
+
+    region = Region([*loads, loop])
+    carry(region, state, visit)
+    for number, group in enumerate(groups):
+        if stores := [access for access in group if isinstance(access, Store)]:
+            last = stores[-1]
+            store = Store(last.memory, last.address, state["value", number], TRUE, last.location)
+            region.nodes.append(
+                Conditional(state["written", number], Region([store]), Region(), last.location)
+            )
+    return region.nodes

@@ -1,0 +1,148 @@
+"""Run-time disambiguation: which loads are left to an address queue or a load-store queue."""
+
+from dataclasses import dataclass
+
+from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir.effects import Access, Allocate, Announce, Load, Request, Store
+from hlsgen.ir.graph import Compute, Node, Value
+from hlsgen.ir.storage import Memory
+from hlsgen.ir.structure import Conditional, Function, Loop, regions_of
+from hlsgen.target.options import Options
+
+_MOST_CHECKS = 16
+"""Pairs of a store and a load, each of which takes a row of comparators."""
+_LARGEST_GROUP = 8
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """`second` may touch a word that `first` touched before."""
+
+    first: Access
+    second: Access
+    direct: bool
+    """Within one iteration of the loops that hold both."""
+    carriers: tuple[Loop, ...]
+    """From an earlier iteration of these loops, outermost first."""
+
+
+def choose(
+    accesses: list[Access], conflicts: list[Conflict], dependences: Dependences, options: Options
+) -> tuple[str, list[Conflict]]:
+    """The mechanism for one memory, and the conflicts that its address queues take."""
+    places = dependences.places
+    hazards = [
+        conflict
+        for conflict in conflicts
+        if isinstance(conflict.first, Store) and isinstance(conflict.second, Load)
+        if conflict.carriers
+    ]
+    # A request's data belongs to its channel, so it cannot pass through a load-store queue.
+    queueable = not any(isinstance(access, Request) for access in accesses)
+    if options.ordering == "lsq" and queueable and hazards:
+        return "lsq", []
+    if options.ordering == "auto":
+        costly = [
+            hazard
+            for hazard in hazards
+            if hazard.carriers[-1] is places.common_loops(hazard.first, hazard.second)[-1]
+            if _stores_late(hazard, dependences)
+        ]
+        if queueable and any(
+            _collides_often(h, len(accesses), dependences, options) for h in costly
+        ):
+            return "lsq", []
+        stores = {hazard.first for hazard in costly}
+        hazards = [hazard for hazard in hazards if hazard.first in stores]
+        if len(hazards) > _MOST_CHECKS:
+            hazards = []
+    if options.ordering == "in-order" or not hazards:
+        return "in-order", []
+    return "address-queue", hazards
+
+
+def _stores_late(hazard: Conflict, dependences: Dependences) -> bool:
+    """Whether the store is known to come, and where, without the load's value.
+
+    If not, a queue would hear of it no sooner than the memory does.
+    """
+    store, load, context = hazard.first, hazard.second, dependences.places.context
+    if context[store].loops != context[load].loops:
+        return False
+    loop = context[store].loops[-1]
+    pending = [store.address, loop.repeat, *(node.condition for node, _ in context[store].guards)]
+    seen: set[Value] = set()
+    while pending:
+        value = pending.pop()
+        if value in seen or value.node is None or loop not in dependences.places.loops_of(value):
+            continue
+        seen.add(value)
+        if value.node is load:
+            return False
+        pending += _sources(value, value.node)
+    return True
+
+
+def _sources(value: Value, node: Node) -> list[Value]:
+    if isinstance(node, Conditional | Loop):
+        return [*node.control(), *dict(node.crossings())[value]]
+    return node.inputs if isinstance(node, Compute | Load) else []
+
+
+def _collides_often(
+    hazard: Conflict, rate: int, dependences: Dependences, options: Options
+) -> bool:
+    """Whether waiting out each collision would halve the loop's rate, which forwarding keeps."""
+    memory = hazard.first.memory
+    latency = options.latency_of(memory)
+    if latency <= 2 * rate:
+        return False
+    stored, loaded = dependences.address(hazard.first), dependences.address(hazard.second)
+    stride = dependences.stride(stored, hazard.carriers[-1])
+    if stride and not (gap := stored.plus(loaded, -1)).terms:
+        return latency > 2 * rate * abs(gap.constant // stride)
+    words = min(memory.depth or latency + 1, dependences.forms.bounds(loaded).span + 1)
+    trips = dependences.ranges.most_trips.get(hazard.carriers[-1], latency + 1)
+    return words <= latency < trips
+
+
+def announce(function: Function, conflicts: list[Conflict]) -> dict[Access, Announce]:
+    """Gives each store an address queue, which its loads check."""
+    taken = sum(isinstance(node, Announce) for node in function.body.walk())
+    announced: dict[Access, Announce] = {}
+    for conflict in conflicts:
+        store, load = conflict.first, conflict.second
+        assert isinstance(store, Store) and isinstance(load, Load)
+        if store.queue is None:
+            store.queue = taken + len(announced)
+            announced[store] = Announce(store.memory, store.queue, store.address, store.location)
+        load.checks += (store.queue,)
+    for region in regions_of(function.body):
+        region.nodes = [
+            each
+            for node in region.nodes
+            for each in (
+                [announced[node], node] if isinstance(node, Store) and node in announced else [node]
+            )
+        ]
+    return announced
+
+
+def allocate_groups(function: Function, memory: Memory) -> list[Allocate]:
+    """Opens a group before each straight run of the memory's accesses."""
+    groups: list[Allocate] = []
+    for region in regions_of(function.body):
+        nodes: list[Node] = []
+        group: Allocate | None = None
+        for node in region.nodes:
+            if isinstance(node, Access) and node.memory is memory:
+                if group is None or group.count == _LARGEST_GROUP:
+                    group = Allocate(memory, 0, node.location)
+                    groups.append(group)
+                    nodes.append(group)
+                group.count += 1
+            elif node.regions:
+                group = None
+            nodes.append(node)
+        region.nodes = nodes
+    return groups

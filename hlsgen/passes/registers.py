@@ -1,0 +1,65 @@
+"""Keeps small local arrays in registers, and reads tables at compile time.
+
+Both need constant addresses: a table at the load, a local array at every access.
+"""
+
+from hlsgen.ir import operations as op
+from hlsgen.ir.effects import Access, Load, Store
+from hlsgen.ir.graph import Compute, Constant, Node, Undefined, Value
+from hlsgen.ir.storage import Memory, Place
+from hlsgen.ir.structure import Function
+from hlsgen.passes.builder import Builder
+from hlsgen.passes.carry import carry
+
+_MOST_WORDS = 64
+
+
+def arrays_to_registers(function: Function) -> None:
+    small = {
+        m for m in function.memories if m.place is Place.LOCAL and (m.depth or 0) <= _MOST_WORDS
+    }
+    for node in function.body.walk():
+        if isinstance(node, Access) and not (_has_fixed_word(node) and _has_fixed_lanes(node)):
+            small.discard(node.memory)
+    words: dict[tuple[Memory, int], Value] = {
+        (memory, word): Undefined(memory.width)
+        for memory in function.memories
+        if memory in small
+        for word in range(memory.depth or 0)
+    }
+
+    def visit(node: Node, state: dict[tuple[Memory, int], Value]) -> list[Node]:
+        if not isinstance(node, Load | Store) or not isinstance(node.address, Constant):
+            return [node]
+        memory, word = node.memory, node.address.bits
+        if memory.place is Place.TABLE:
+            stored = memory.contents[word * memory.word_size :][: memory.word_size]
+            value: Value = Constant(memory.width, int.from_bytes(stored, "little"))
+        elif memory in small:
+            value = state.get((memory, word), Undefined(memory.width))
+        else:
+            return [node]
+        if isinstance(node, Load):
+            return [Compute(op.COPY, [value], node.output, node.location)]
+        builder = Builder(node.location)
+        state[memory, word] = _merge(builder, value, node)
+        return builder.nodes
+
+    carry(function.body, words, visit)
+
+
+def _has_fixed_word(access: Access) -> bool:
+    return isinstance(access, Load | Store) and isinstance(access.address, Constant)
+
+
+def _has_fixed_lanes(access: Access) -> bool:
+    return not isinstance(access, Store) or isinstance(access.strobe, Constant)
+
+
+def _merge(builder: Builder, old: Value, store: Store) -> Value:
+    if store.is_whole:
+        return store.data
+    assert isinstance(store.strobe, Constant)
+    lanes = sum(0xFF << 8 * n for n in range(store.strobe.width) if store.strobe.bits >> n & 1)
+    kept = builder.emit(op.AND, old, ~lanes)
+    return builder.emit(op.OR, kept, builder.emit(op.AND, store.data, lanes))

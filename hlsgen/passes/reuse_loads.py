@@ -1,0 +1,69 @@
+"""Carries a value into the next iteration, in place of the load that would fetch it again.
+
+The load and its source, a load or a store, both run in every iteration, and the load's address
+is the one that the source had an iteration earlier. No other store may come between. The first
+iteration's value is loaded before the loop, from the address that the load would have used.
+"""
+
+from hlsgen.analysis.affine import Affine
+from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir import operations as op
+from hlsgen.ir.effects import Access, Load, Store
+from hlsgen.ir.graph import POINTER_WIDTH, Constant, Node, Value
+from hlsgen.ir.structure import Function, Loop, regions_of, substitute
+from hlsgen.passes.builder import Builder
+
+
+def reuse_loads(function: Function) -> None:
+    dependences = Dependences(function)
+    replaced: dict[Value, Value] = {}
+    for region in reversed(regions_of(function.body)):
+        builder = Builder()
+        for node in region.nodes:
+            if isinstance(node, Loop):
+                for load, source in _pairs(node, dependences):
+                    builder.location = load.location
+                    address = _first_address(builder, dependences.address(load), node)
+                    first = Load(load.memory, address, Value(load.memory.width), load.location)
+                    builder.nodes.append(first)
+                    replaced[load.output] = Value(load.memory.width)
+                    left = source.data if isinstance(source, Store) else source.output
+                    node.add_variable(first.output, replaced[load.output], left)
+            builder.nodes.append(node)
+        region.nodes = builder.nodes
+    substitute(function.body, replaced)
+
+
+def _pairs(loop: Loop, dependences: Dependences) -> list[tuple[Load, Access]]:
+    known = dependences.places.context
+    stores = [node for node in loop.body.walk() if isinstance(node, Store)]
+    direct: list[Node] = [node for node in loop.body.nodes if node in known]
+    sources = {
+        (node.memory, dependences.address(node)): node
+        for node in direct
+        if isinstance(node, Load) or (isinstance(node, Store) and node.is_whole)
+    }
+    pairs: list[tuple[Load, Access]] = []
+    for load in direct:
+        if not isinstance(load, Load):
+            continue
+        address = dependences.address(load)
+        stride = dependences.stride(address, loop)
+        if not stride or not (source := sources.get((load.memory, address.shifted(stride)))):
+            continue
+        if not any(
+            dependences.may_collide(source, store) or dependences.may_collide(store, load)
+            for store in stores
+            if store.memory is load.memory and store is not source
+        ):
+            pairs.append((load, source))
+    return pairs
+
+
+def _first_address(builder: Builder, form: Affine, loop: Loop) -> Value:
+    initial = {variable.before: variable.initial for variable in loop.variables}
+    total: Value = Constant(POINTER_WIDTH, form.constant)
+    for (value, signed), weight in form.terms.items():
+        wide = builder.resize(initial.get(value, value), POINTER_WIDTH, signed)
+        total = builder.emit(op.ADD, total, builder.emit(op.MUL, wide, weight))
+    return total

@@ -1,0 +1,86 @@
+"""State edges, and the pass that first lays them: one for each array and each end of a channel."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from hlsgen.ir import operations as op
+from hlsgen.ir.effects import Access, Effect, Get, Put, Request, Store
+from hlsgen.ir.graph import TOKEN, Node, Value
+from hlsgen.ir.structure import Function, Loop
+from hlsgen.passes.builder import Builder
+from hlsgen.passes.carry import carry
+
+
+@dataclass(frozen=True)
+class Edge:
+    """Holds the token of whichever effect last signalled it."""
+
+    name: Hashable
+    fresh_in: Loop | None = None
+    """Each iteration of this loop begins with nothing to wait for."""
+    as_of: Loop | None = None
+    """To a waiter: it holds what it did when this loop's iteration began."""
+
+
+class Order:
+    """Which effects signal each edge, and which wait for it."""
+
+    def __init__(self) -> None:
+        self.signals: dict[Node, dict[Edge, None]] = defaultdict(dict)
+        self.waits: dict[Node, dict[Edge, None]] = defaultdict(dict)
+
+    def add(self, first: Effect, second: Effect, fresh_in: Loop | None, as_of: Loop | None) -> None:
+        self.signals[first][Edge(first, fresh_in)] = None
+        self.waits[second][Edge(first, fresh_in, as_of)] = None
+
+    def chain(self, name: Hashable, effects: list[Effect]) -> None:
+        """Keeps effects in program order. One alone is in order with itself."""
+        for effect in effects if len(effects) > 1 else ():
+            self.signals[effect][Edge(name)] = self.waits[effect][Edge(name)] = None
+
+    def chain_channel_ends(self, function: Function) -> None:
+        ends: dict[Hashable, list[Effect]] = defaultdict(list)
+        for node in function.body.walk():
+            if isinstance(node, Put | Request | Get):
+                ends[node.channel, isinstance(node, Get)].append(node)
+        for end, sites in ends.items():
+            self.chain(end, sites)
+
+    def connect(self, function: Function) -> None:
+        """Replaces all state edges. Each goes only through the regions that need it."""
+        snapshots = {edge: None for edges in self.waits.values() for edge in edges if edge.as_of}
+
+        def enter(loop: Loop, state: dict[Edge, Value]) -> None:
+            state |= {edge: TOKEN for edge in state if edge.fresh_in is loop}
+            state |= {e: state[Edge(e.name, e.fresh_in)] for e in snapshots if e.as_of is loop}
+
+        def visit(node: Node, state: dict[Edge, Value]) -> list[Node]:
+            builder = Builder(node.location)
+            if isinstance(node, Effect):
+                tokens = [*{state[e]: None for e in self.waits[node] if state[e] != TOKEN}] or [
+                    TOKEN
+                ]
+                node.after = builder.emit(op.JOIN, *tokens, width=0) if tokens[1:] else tokens[0]
+                state |= dict.fromkeys(self.signals[node], node.done)
+            return [*builder.nodes, node]
+
+        edges = (edge for signalled in self.signals.values() for edge in signalled)
+        carry(function.body, dict[Edge, Value].fromkeys(edges, TOKEN), visit, enter)
+
+
+def thread_state(function: Function) -> None:
+    """Puts all accesses to a memory, and the responses to its requests, in program order.
+
+    Loads from a memory that nothing writes need no order.
+    """
+    order = Order()
+    order.chain_channel_ends(function)
+    nodes = list(function.body.walk())
+    for memory in function.memories:
+        accesses = [node for node in nodes if isinstance(node, Access) and node.memory is memory]
+        channels = {access.channel for access in accesses if isinstance(access, Request)}
+        responses = [node for node in nodes if isinstance(node, Get) and node.channel in channels]
+        if responses or any(isinstance(access, Store) for access in accesses):
+            order.chain(memory, [*accesses, *responses])
+    order.connect(function)

@@ -1,0 +1,105 @@
+"""Strength reduction: multiplies and divides by constants, and multiples of a loop's counter."""
+
+from hlsgen.analysis.affine import Atom
+from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute, Constant, Value, made_by
+from hlsgen.ir.structure import Function, Loop, regions_of, substitute
+from hlsgen.passes.builder import Builder
+
+_MOST_DIGITS = 3
+"""Past this many adders' worth, a DSP is the smaller multiplier."""
+_WIDEST_RECIPROCAL = 64
+
+
+def reduce_strength(function: Function) -> None:
+    dependences = Dependences(function)
+    replaced: dict[Value, Value] = {}
+    for region in reversed(regions_of(function.body)):
+        builder = Builder()
+        for node in region.nodes:
+            builder.location = node.location
+            if isinstance(node, Loop):
+                replaced |= _step_products(builder, node, dependences)
+            elif isinstance(node, Compute) and node in dependences.places.context:
+                repeated = bool(dependences.places.context[node].loops)
+                if cheaper := _by_constant(builder, node, repeated):
+                    replaced[node.output] = cheaper
+            builder.nodes.append(node)
+        region.nodes = builder.nodes
+    substitute(function.body, replaced)
+
+
+def _by_constant(b: Builder, node: Compute, repeated: bool) -> Value | None:
+    left, right = node.inputs[0], node.inputs[-1]
+    if not isinstance(right, Constant):
+        return None
+    if node.operation is op.MUL:
+        return _shift_and_add(b, left, right.bits)
+    signed = node.operation in (op.SDIV, op.SREM)
+    divisor = op.to_signed(right.bits, right.width) if signed else right.bits
+    # Outside a loop a divider is slow but far smaller.
+    if (
+        node.operation in op.DIVISIONS
+        and repeated
+        and divisor > 1
+        and left.width <= _WIDEST_RECIPROCAL
+    ):
+        quotient = _by_reciprocal(b, left, divisor, signed)
+        if node.operation in (op.UDIV, op.SDIV):
+            return quotient
+        product = _shift_and_add(b, quotient, divisor) or b.emit(op.MUL, quotient, divisor)
+        return b.emit(op.SUB, left, product)
+    return None
+
+
+def _shift_and_add(b: Builder, value: Value, factor: int) -> Value | None:
+    digits = []
+    for position in range(value.width):
+        if factor >> position & 1:
+            # A run of ones costs less as a subtraction and a carry.
+            digit = -1 if factor >> position & 2 and position < value.width - 1 else 1
+            digits.append((digit, position))
+            factor -= digit << position
+    if len(digits) > _MOST_DIGITS:
+        return None
+    total: Value = Constant(value.width, 0)
+    for digit, position in sorted(digits, reverse=True):
+        total = b.emit(op.ADD if digit > 0 else op.SUB, total, b.shift(op.SHL, value, position))
+    return total
+
+
+def _by_reciprocal(b: Builder, value: Value, divisor: int, signed: bool) -> Value:
+    """After Granlund and Montgomery, "Division by invariant integers using multiplication"."""
+    width = value.width
+    scale = width - signed + (divisor - 1).bit_length()
+    wide = b.resize(value, 2 * width + 1, signed)
+    product = b.emit(op.MUL, wide, (1 << scale) // divisor + 1)
+    floor = b.resize(b.shift(op.ASHR if signed else op.LSHR, product, scale), width)
+    return b.emit(op.ADD, floor, b.shift(op.LSHR, value, width - 1)) if signed else floor
+
+
+def _step_products(b: Builder, loop: Loop, dependences: Dependences) -> dict[Value, Value]:
+    """Gives `counter * invariant` a variable of its own, which each iteration adds to."""
+    products: dict[Value, Value] = {}
+    for node in list(loop.body.nodes):
+        if not isinstance(node, Compute) or node.operation is not op.MUL:
+            continue
+        if node not in dependences.places.context or isinstance(node.inputs[1], Constant):
+            continue
+        for moving, factor in node.inputs, node.inputs[::-1]:
+            signed = bool(made_by(moving, op.SEXT))
+            counter = (made_by(moving, *op.RESIZES) or [moving])[0]
+            owner, variable, step = dependences.stepping.get(counter, (None, None, 0))
+            if owner is not loop or variable is None or loop in dependences.places.loops_of(factor):
+                continue
+            if moving.width > counter.width and not dependences.exact_step(Atom(counter, signed)):
+                continue
+            start = b.emit(op.MUL, b.resize(variable.initial, moving.width, signed), factor)
+            before = products[node.output] = Value(moving.width)
+            after = Value(moving.width)
+            increment = b.emit(op.MUL, factor, step)
+            loop.body.nodes.append(Compute(op.ADD, [before, increment], after, node.location))
+            loop.add_variable(start, before, after)
+            break
+    return products

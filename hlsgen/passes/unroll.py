@@ -1,0 +1,104 @@
+"""Unrolling: of the loops that the user marks, and of short innermost ones with a fixed count.
+
+Copies of the body run one after another, each under the test that ended the one before, so any
+loop may be unrolled. Where the trip count shows that a test always holds, it is left out.
+"""
+
+from hlsgen import limits
+from hlsgen.analysis.ranges import Ranges
+from hlsgen.errors import Refused
+from hlsgen.ir import operations as op
+from hlsgen.ir.cfg import FULLY
+from hlsgen.ir.effects import Effect
+from hlsgen.ir.graph import FALSE, Compute, Constant, Node, Region, Value
+from hlsgen.ir.structure import Conditional, Function, Loop, clone
+from hlsgen.target.options import Options
+
+_SHORT_TRIPS = 4
+_SMALL_WEIGHT = 400
+_MULTIPLY_WEIGHT = 12
+
+
+def unroll(function: Function, options: Options) -> bool:
+    """Unrolls one level of loops, the outermost of those marked. Tells whether there were any."""
+    ranges = Ranges(function)
+    chosen: dict[Loop, tuple[int, bool]] = {}
+    size = _size(function.body)
+    for loop in _candidates(function.body):
+        trips = ranges.trips.get(loop)
+        factor = _factor(loop, trips, ranges.most_trips.get(loop), options)
+        loop.unroll = 1 if factor > 1 or loop.unroll else None
+        if factor > 1:
+            size += (factor - 1) * _size(loop.body)
+            remedy = "unroll by a smaller factor"
+            limits.check(
+                size, limits.OPERATIONS, "operations after unrolling", loop.location, remedy
+            )
+            chosen[loop] = factor, trips is not None and trips % factor == 0
+    for loop, (factor, exact) in chosen.items():
+        _repeat_body(loop, factor, exact)
+        if factor >= ranges.most_trips.get(loop, factor + 1):
+            loop.repeat = FALSE
+    return bool(chosen)
+
+
+def _size(region: Region) -> int:
+    return sum(1 for _ in region.walk())
+
+
+def _candidates(body: Region) -> list[Loop]:
+    """Marked loops first: the bounds of those within may be constant only afterwards."""
+    loops = [node for node in body.walk() if isinstance(node, Loop)]
+    marked = [loop for loop in loops if loop.unroll not in (None, 1)]
+    inner = {node for loop in marked for node in loop.body.walk()}
+    innermost = [
+        loop for loop in loops if not any(isinstance(node, Loop) for node in loop.body.walk())
+    ]
+    return [loop for loop in marked if loop not in inner] or innermost
+
+
+def _factor(loop: Loop, trips: int | None, most: int | None, options: Options) -> int:
+    if loop.unroll == FULLY:
+        if most is None or (trips is None and most > limits.DEPTH):
+            raise Refused(
+                "this loop cannot be unrolled fully: its trip count is not a constant",
+                loop.location,
+                "give a factor",
+            )
+        return most
+    if loop.unroll is not None:
+        return min(loop.unroll, most or loop.unroll)
+    if trips and trips <= _SHORT_TRIPS and trips * _weight(loop.body) <= _SMALL_WEIGHT:
+        return trips
+    return min(options.unroll or 1, most or limits.DEPTH)
+
+
+def _weight(body: Region) -> int:
+    """A rough area, in adders."""
+    total = 0
+    for node in body.walk():
+        if not isinstance(node, Compute):
+            total += 4 if isinstance(node, Effect) else 2
+        elif node.operation.floating or node.operation in op.DIVISIONS:
+            total += _SMALL_WEIGHT // 2
+        elif node.operation is op.MUL and not isinstance(node.inputs[1], Constant):
+            total += _MULTIPLY_WEIGHT
+        else:
+            total += node.operation not in op.RESIZES
+    return total
+
+
+def _repeat_body(loop: Loop, factor: int, exact: bool) -> None:
+    original = Region(list(loop.body.nodes), loop.body.arguments, list(loop.body.results))
+    nodes: list[Node] = loop.body.nodes
+    repeat, *carried = original.results
+    for _ in range(factor - 1):
+        copy = clone(original, dict(zip(original.arguments, carried, strict=True)))
+        if exact:
+            nodes += copy.nodes
+            repeat, *carried = copy.results
+        else:
+            guard = Conditional(repeat, copy, Region(results=[FALSE, *carried]), loop.location)
+            nodes.append(guard)
+            repeat, *carried = (guard.define(Value(x.width, x.name)) for x in copy.results)
+    loop.body.results = [repeat, *carried]

@@ -1,0 +1,1 @@
+"""What a kernel is compiled for, and what each operation costs there."""

@@ -1,0 +1,85 @@
+"""The choices that shape a circuit."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from hlsgen_boards import devices
+from hlsgen_boards.timing import DelayModel
+from hlsgen_rtl.steps import Path
+
+from hlsgen import limits
+from hlsgen.errors import Refused
+from hlsgen.ir.storage import Memory, Place
+
+MEMORIES = ("port", "ram", "axi")
+ORDERINGS = ("auto", "in-order", "address-queue", "lsq")
+
+_MARGIN = 0.9
+"""The share of the clock period that paths are planned for; routing varies by the rest."""
+
+
+def choose(option: str, choice: object, choices: Sequence[str]) -> None:
+    if choice not in choices:
+        raise Refused(f"{option} cannot be {choice!r}", remedy=f"choose from {', '.join(choices)}")
+
+
+def count(option: str, number: object, least: int, most: int) -> None:
+    if isinstance(number, bool) or not isinstance(number, int) or not least <= number <= most:
+        raise Refused(f"{option} must be a whole number from {least} to {most:,}, not {number!r}")
+
+
+@dataclass(frozen=True)
+class Options:
+    memory: str = "port"
+    latency: int = 1
+    ordering: str = "auto"
+    device: str = devices.DEFAULT_DEVICE
+    mhz: float = 50
+    disable: Sequence[str] = ()
+    depth: Mapping[str, int] = field(default_factory=dict)
+    may_alias: Sequence[Sequence[str]] = ()
+    unroll: int | None = None
+    """The factor for innermost loops that ask for none."""
+    interleave: int | None = None
+    """The most runs of an inner loop in flight."""
+
+    def __post_init__(self) -> None:
+        choose("memory", self.memory, MEMORIES)
+        choose("ordering", self.ordering, ORDERINGS)
+        choose("device", self.device, [device.name for device in devices.devices()])
+        count("latency", self.latency, 1, limits.DEPTH)
+        if not isinstance(self.mhz, int | float) or not 0 <= self.mhz <= 1000:
+            raise Refused(f"mhz must be a number from 0 to 1,000, not {self.mhz!r}")
+        if self.memory == "ram" and self.latency != 1:
+            raise Refused("a RAM port has a latency of 1", remedy="use `--memory port`")
+        for name, depth in self.depth.items():
+            count(f"the depth of `{name}`", depth, 1, limits.ARRAY_WORDS)
+        for option, number in ("unroll", self.unroll), ("interleave", self.interleave):
+            if number is not None:
+                count(option, number, 1, limits.DEPTH)
+
+    @cached_property
+    def delays(self) -> DelayModel:
+        return devices.device(self.device).delays
+
+    @cached_property
+    def budget(self) -> float:
+        """The nanoseconds of logic that fit between two registers."""
+        return _MARGIN * 1000 / self.mhz - self.delays.register if self.mhz else math.inf
+
+    @cached_property
+    def gate(self) -> float:
+        """The delay of one small gate, such as a handshake's."""
+        return self.delay((("logic", 4),))
+
+    def delay(self, path: Path) -> float:
+        return self.delays.delay(path)
+
+    def is_ram(self, memory: Memory) -> bool:
+        """Whether `memory` takes a read and a write each cycle and answers in the next."""
+        return self.memory == "ram" or memory.place is not Place.OUTSIDE
+
+    def latency_of(self, memory: Memory) -> int:
+        return 1 if self.is_ram(memory) else self.latency
