@@ -15,7 +15,9 @@ _LANGUAGE = (
     *("-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"),
     # zig defines NDEBUG, which would silence a test bench's assertions.
     *("-O2", "-UNDEBUG", "-D__NO_INLINE__", "-U_FORTIFY_SOURCE"),
-    *("-Wno-incompatible-pointer-types", "-fno-color-diagnostics"),
+    # Older compilers only warn of these, so real programs have them.
+    *("-Wno-incompatible-pointer-types", "-Wno-implicit-function-declaration", "-Wno-implicit-int"),
+    "-fno-color-diagnostics",
 )
 UNOPTIMISED = (
     *("-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),

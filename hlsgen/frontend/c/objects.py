@@ -38,6 +38,15 @@ class Object:
     automatic: bool = False
     """It is a local variable, so what it holds after the call is of no account."""
 
+    def __post_init__(self) -> None:
+        limits.check(
+            (self.size or 0) // self.element_size,
+            limits.ARRAY_WORDS if self.place is Place.OUTSIDE else limits.ON_CHIP_WORDS,
+            f"elements in `{self.name}`",
+            self.location,
+            "pass it to the kernel as a pointer with no size",
+        )
+
     @property
     def element_size(self) -> int:
         return self.element.itemsize or 1
@@ -213,15 +222,6 @@ class Objects:
             for instruction in kernel.flat.entry.instructions()
             if instruction.opcode == "alloca" and instruction.name in self._uses.named
         ]
-        for each in found:
-            limit = limits.ARRAY_WORDS if each.place is Place.OUTSIDE else limits.ON_CHIP_WORDS
-            limits.check(
-                (each.size or 0) // each.element_size,
-                limit,
-                f"elements in `{each.name}`",
-                each.location,
-                "pass it to the kernel as a pointer with no size",
-            )
         self.by_symbol = {each.symbol: each for each in found}
 
     def __iter__(self) -> Iterator[Object]:
@@ -242,20 +242,22 @@ class Objects:
         name = re.sub(r"^__const\..*\.(\w+)(\.\d+)?$", r"\1_initial", name).strip(".")
         own = variable.private and symbol not in self._kernel.shared
         place = Place.OUTSIDE
-        if variable.contents is not None and symbol not in uses.exposed:
+        if variable.bits is not None and symbol not in uses.exposed:
             if symbol not in uses.written and (own or variable.constant):
                 place = Place.TABLE
             elif own and not variable.constant:
                 place = Place.STATIC
-        return Object(
+        result = Object(
             symbol,
             self._unique(name.replace(".", "_")),
             place,
             variable.type.size or None,
             _element(variable.type) if element is None else element,
             stage.debug.location(node) or self._first_use(symbol),
-            b"" if place is Place.OUTSIDE else variable.contents or b"",
         )
+        if place is not Place.OUTSIDE:
+            result.contents = (variable.bits or 0).to_bytes(variable.type.size, "little")
+        return result
 
     def _local(self, alloca: Instruction) -> Object:
         symbol, location = alloca.name, self._first_use(alloca.name)

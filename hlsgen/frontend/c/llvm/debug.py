@@ -15,6 +15,7 @@ from hlsgen.ir.cfg import FULLY
 
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
 _NUMPY_KINDS = {"signed": "i", "signed_char": "i", "boolean": "b", "float": "f"}
+_LARGEST_DTYPE = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class CType:
     pointee: str | None = None
     """For a pointer, the node that describes its target."""
     complete: bool = True
-    """False for an array with a length that is given at run time; `dtype` is then its element."""
+    """False for an array whose length varies, or is too much for NumPy. `dtype` is its element."""
 
 
 VOID = CType(np.dtype("V0"), 0)
@@ -85,7 +86,7 @@ class DebugInfo:
             return CType(np.dtype(np.uint64), 64, pointee=base)
         if tag == "array_type":
             element = self.type(base).dtype.base
-            if not size:
+            if not 0 < size <= _LARGEST_DTYPE:
                 return CType(element, element.itemsize * 8, complete=False)
             return CType(np.dtype((element, (size // element.itemsize,))), size * 8)
         if tag in ("structure_type", "union_type"):

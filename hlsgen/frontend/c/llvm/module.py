@@ -30,8 +30,8 @@ class Global:
     constant: bool
     private: bool
     """No other file can name it."""
-    contents: bytes | None
-    """None if it is defined elsewhere, or holds addresses."""
+    bits: int | None
+    """Its initial image. None if it is defined elsewhere, or holds addresses."""
     debug: str
 
 
@@ -102,11 +102,9 @@ class Module:
             initial = parser.value(type_) if defined else None
         except Unparsed:  # the address of a label
             initial = None
-        contents = None
-        if initial is not None and (initial.bits is not None or initial.undefined):
-            contents = (initial.bits or 0).to_bytes(type_.size, "little")
+        bits = None if initial is None else 0 if initial.undefined else initial.bits
         private = "internal" in words or "private" in words
-        return Global(type_, "constant" in words, private, contents, _debug_node(parser.line))
+        return Global(type_, "constant" in words, private, bits, _debug_node(parser.line))
 
     def function(self, name: str) -> Function:
         # Only a switch spans several lines.

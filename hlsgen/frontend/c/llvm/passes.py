@@ -93,7 +93,7 @@ def flatten(text: str, function: str, helpers: Iterable[str]) -> str:
     manager.add_always_inliner_pass()
     manager.run(module, _builder())
     _run(module, function, ["sroa", "instruction_namer"])
-    return str(module)
+    return re.sub(r"(?m)^  call void @llvm\.experimental\.noalias\..*\n", "", str(module))
 
 
 def shape(text: str, function: str) -> str:

@@ -15,7 +15,8 @@ from hlsgen.frontend.c.signature import Slot
 from hlsgen.ir.operations import to_signed
 from hlsgen.ir.storage import Place
 
-_FILLERS = (0xFF, 0xA5, 0x5A, 0x01)
+_FILLERS = (0xFF, 1, 2, 3)
+"""All ones, then seeds of noise. The first run has zeros."""
 
 
 def _fields(dtype: np.dtype[Any], offset: int) -> Iterator[tuple[str, int, np.dtype[Any]]]:

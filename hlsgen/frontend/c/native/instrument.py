@@ -58,7 +58,7 @@ class Instrumented:
         self._location = kernel.signature.location
         self._lines: list[str] = []
         self._globals: list[str] = []
-        self._fills: dict[Type, str] = {}
+        self._fills: list[Type] = []
         self._temporaries = 0
         self.sites = [Site(self._location)]
         self._loops = {
@@ -84,8 +84,9 @@ class Instrumented:
                     self._call("iterate", site, f"i32 {list(self._loops).index(label)}")
                 self._instruction(instruction)
         prologue = [
-            f"{name} = load {type_}, ptr @hlsgen_fill, align 1"
-            for type_, name in self._fills.items()
+            f"%fill.{number} = load {type_}, ptr getelementptr "
+            f"(i8, ptr @hlsgen_fill, i64 {number * 8 % (_FILL_SIZE // 2)}), align 1"
+            for number, type_ in enumerate(self._fills)
         ]
         prologue += [
             f"call void @hlsgen_place(i32 {number}, ptr {symbol})"
@@ -145,8 +146,9 @@ class Instrumented:
         line = instruction.line
         operands = instruction.operands[: 2 if instruction.opcode == "shufflevector" else None]
         for operand in reversed(operands):
-            if operand.undefined and operand.type.size <= _FILL_SIZE:
-                name = self._fills.setdefault(operand.type, f"%fill.{len(self._fills)}")
+            if operand.undefined and operand.type.size <= _FILL_SIZE // 2:
+                name = f"%fill.{len(self._fills)}"
+                self._fills.append(operand.type)
                 line = line[: operand.start] + name + line[operand.start + len(operand.text) :]
         return line
 

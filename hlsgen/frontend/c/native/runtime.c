@@ -54,6 +54,7 @@ uint8_t hlsgen_fill[FILL]; /* what uninitialised variables hold */
 #define S hlsgen_state
 
 static struct page *buckets[BUCKETS], *spare_pages;
+static uint64_t filler, noise;
 
 static void *allocate(uint64_t size, int32_t site) {
     void *memory = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -123,10 +124,18 @@ void hlsgen_access(int32_t site, int32_t id, uint64_t address, uint64_t size, ui
     }
 }
 
+/* Fills uninitialised memory: with all zeros, all ones, or noise from the seed `filler`. */
+static void fill(uint8_t *memory, uint64_t size) {
+    for (uint64_t at = 0; at < size; at++) {
+        noise = noise * 6364136223846793005u + 1;
+        memory[at] = filler == 0 || filler == 0xFF ? filler : noise >> 56;
+    }
+}
+
 void hlsgen_place(int32_t id, uint64_t address) {
     struct object *object = &S.objects[id];
     object->base = object->low = object->high = address;
-    if (object->filled) memset((void *)address, hlsgen_fill[0], object->size);
+    if (object->filled) fill((uint8_t *)address, object->size);
     if (object->kept) {
         if (!object->saved) object->saved = allocate(object->size, 0);
         memcpy(object->saved, (void *)address, object->size);
@@ -189,7 +198,7 @@ void hlsgen_undo(void) {
             if (page->writer[at]) ((uint8_t *)page->address)[at] = page->before[at];
 }
 
-void hlsgen_run(void (*kernel)(void *), void *frame, int32_t fill) {
+void hlsgen_run(void (*kernel)(void *), void *frame, int32_t seed) {
     while (S.pages) {
         struct page *page = S.pages;
         S.pages = page->next;
@@ -199,7 +208,8 @@ void hlsgen_run(void (*kernel)(void *), void *frame, int32_t fill) {
     }
     S.misaligned = 0;
     memset(S.iterations, 0, S.loop_count * sizeof *S.iterations);
-    memset(hlsgen_fill, fill, FILL);
+    filler = noise = seed;
+    fill(hlsgen_fill, FILL);
     kernel(frame);
     for (struct queue *queue = S.queues; queue < S.queues + S.queue_count; queue++) {
         int32_t site;

@@ -21,10 +21,7 @@ from hlsgen.ir.graph import Constant, Undefined, Value
 from hlsgen.ir.pointers import Prefetch
 from hlsgen.ir.storage import bytes_for
 
-_HINTS = {
-    *("lifetime.start", "lifetime.end", "assume", "prefetch", "experimental.noalias.scope.decl"),
-    *("stacksave", "stackrestore", "var.annotation", "donothing"),
-}
+_HINTS = {"lifetime.start", "lifetime.end", "assume", "prefetch", "stacksave", "stackrestore"}
 _LARGEST_WORD = 8
 """Bytes that a block transfer moves at once."""
 
