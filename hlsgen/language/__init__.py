@@ -1,0 +1,46 @@
+"""The kernel language, and its meaning: calling a kernel runs it in software."""
+
+from hlsgen.language.arrays import empty, zeros
+from hlsgen.language.channels import Decoupled, Fifo, InStream, OutStream
+from hlsgen.language.intrinsics import unroll
+from hlsgen.language.kernels import Kernel, kernel
+from hlsgen.language.spellings import (
+    Array,
+    Int,
+    UInt,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+    u32,
+    u64,
+)
+
+__all__ = [
+    "Array",
+    "Decoupled",
+    "Fifo",
+    "InStream",
+    "Int",
+    "Kernel",
+    "OutStream",
+    "UInt",
+    "empty",
+    "f32",
+    "f64",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "kernel",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "unroll",
+    "zeros",
+]

@@ -1,0 +1,10 @@
+"""The Python front end.
+
+`statements`, `expressions` and `calls` inline a kernel into terms over exact integers, `widths`
+finds how many bits each needs, and `emission` writes the control-flow graph.
+"""
+
+from hlsgen.frontend.python.programs import find_kernel, run_program
+from hlsgen.frontend.python.source import PythonSource
+
+__all__ = ["PythonSource", "find_kernel", "run_program"]

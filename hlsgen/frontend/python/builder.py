@@ -1,0 +1,71 @@
+"""Collects terms into steps."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from hlsgen import limits
+from hlsgen.errors import Error, Location, Refused
+from hlsgen.frontend.python.terms import Op, Step, Term
+
+
+class Builder:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        """Of the source that is being translated."""
+        self.steps = [Step()]
+        self.step = self.steps[0]
+        self.is_reachable = True
+        self._work = 0
+        self._nesting = 0
+
+    def refusal(self, reason: str, remedy: str) -> Refused:
+        return Refused(reason, self.location, remedy)
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Around checks of the language's own, which know no location."""
+        try:
+            yield
+        except Error as error:
+            raise Refused(error.reason, error.location or self.location, error.remedy) from None
+
+    def count_work(self) -> None:
+        self._work += 1
+        what, remedy = "operations after inlining", "use a loop, or split the kernel"
+        limits.check(self._work, limits.OPERATIONS, what, self.location, remedy)
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        self._nesting += 1
+        limits.check(
+            self._nesting,
+            limits.NESTING,
+            "loops, conditions and calls inside one another",
+            self.location,
+            "each `elif` counts as a level: look values up in a table, or split the chain",
+        )
+        yield
+        self._nesting -= 1
+
+    def add(self, op: Op, *operands: Term, **fields: Any) -> Term:
+        if op not in (Op.NAME, Op.WRAP):
+            self.count_work()
+        term = Term(op, list(operands), self.location, **fields)
+        self.step.terms.append(term)
+        return term
+
+    def enter(self, step: Step) -> Step:
+        self.steps.append(step)
+        self.step, self.is_reachable = step, True
+        return step
+
+    def branch(self, condition: Term, if_true: Step, if_false: Step) -> None:
+        self.step.condition, self.step.location = condition, self.location
+        self.step.successors = [if_true, if_false]
+
+    @contextmanager
+    def at_end_of(self, step: Step) -> Iterator[None]:
+        current, self.step = self.step, step
+        yield
+        self.step = current

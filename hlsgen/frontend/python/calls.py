@@ -1,0 +1,211 @@
+"""Translates calls: of helpers, which are inlined, and of the functions that the language knows."""
+
+import ast
+import inspect
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+from hlsgen import limits
+from hlsgen.frontend.python.arithmetic import fold
+from hlsgen.frontend.python.expressions import Expressions, Frame
+from hlsgen.frontend.python.terms import Op
+from hlsgen.frontend.python.values import ArrayReference, Layout, Method, Queue, Scalar, describe
+from hlsgen.ir.storage import Place
+from hlsgen.language import Decoupled, Fifo, empty, unroll, zeros
+from hlsgen.language.channels import DEFAULT_DEPTH
+from hlsgen.language.definitions import Definition
+from hlsgen.language.spellings import Int, UInt
+from hlsgen.language.types import ArrayType, ScalarType, array_type, element_type, size
+
+_LOOP_ONLY = (range, enumerate, zip, unroll)
+_REMEDIES = {
+    "print": "remove it, or `put` the value to an OutStream",
+    "sum": "write the loop",
+    "round": "write `int(x + 0.5)`",
+    "divmod": "use `//` and `%`",
+    "reversed": "use `range(n - 1, -1, -1)`",
+    "sqrt": "use `math.sqrt`",
+    "zeros": "use hlsgen's `zeros(T, n)`",
+}
+
+
+class Calls(Expressions):
+    @abstractmethod
+    def inline(self, frame: Frame, arguments: dict[str, object]) -> object: ...
+
+    @abstractmethod
+    def clear(self, array: ArrayReference) -> None: ...
+
+    def item(self, owner: object, indices: list[object]) -> object:
+        """Also makes types such as `UInt[12]`."""
+        if (owner is Int or owner is UInt) and len(indices) == 1:
+            generic: Any = owner
+            with self.builder.placing_errors():
+                return generic[self.constant(indices[0], "a width")]
+        return super().item(owner, indices)
+
+    def constant(self, value: object, what: str) -> int:
+        number = value if isinstance(value, int) else self.as_integer(value, what).constant
+        if number is None:
+            raise self.builder.refusal(
+                f"{what} must be a constant", "use a constant of the module, the largest you need"
+            )
+        with self.builder.placing_errors():
+            return size(number, what)
+
+    def arguments(self, node: ast.Call) -> tuple[list[object], dict[str, object]]:
+        values = [self.evaluate(argument) for argument in node.args]
+        named = {item.arg or "**": self.evaluate(item.value) for item in node.keywords}
+        self.at(node)
+        return values, named
+
+    def bind(
+        self, signature: inspect.Signature, node: ast.Call, values: list[Any], named: dict[str, Any]
+    ) -> inspect.BoundArguments:
+        try:
+            return signature.bind(*values, **named)
+        except TypeError as error:
+            self.at(node)
+            raise self.builder.refusal(
+                f"in a call of `{ast.unparse(node.func)}`: {error}", "check its parameters"
+            )
+
+    def call(self, node: ast.Call, name: str) -> object:
+        function = self.evaluate(node.func)
+        if isinstance(function, Definition):
+            return self._call_helper(function, node)
+        handler = self._handler(function, node, name)
+        values, named = self.arguments(node)
+        bound = self.bind(inspect.signature(handler), node, values, named)
+        return handler(*bound.args, **bound.kwargs)
+
+    def _call_helper(self, helper: Definition, node: ast.Call) -> object:
+        given = self.bind(helper.signature, node, *self.arguments(node)).arguments
+        caller: Frame | None = self.frame
+        while caller:
+            if caller.definition is helper:
+                raise self.builder.refusal(
+                    f"`{helper.name}` calls itself, and recursion is not supported",
+                    "write it as a loop, with a stack from `empty` if it needs one",
+                )
+            caller = caller.caller
+        defaults = {k: self.lift(v) for k, v in helper.defaults.items() if k not in given}
+        outer = self.frame
+        frame = Frame(helper, outer, (*outer.callers, node.lineno), (*outer.key, node))
+        self.builder.count_work()
+        with self.builder.nested():
+            return self.inline(frame, defaults | given)
+
+    def _handler(self, function: object, node: ast.Call, name: str) -> Callable[..., object]:
+        arithmetic, scalar = self.arithmetic, self.as_scalar
+        if isinstance(function, Method):
+            methods: dict[str, Callable[..., object]] = {
+                "put": self._put,
+                "request": self._request,
+                "get": self.storage.receive,
+                "response": self.storage.receive,
+            }
+            return partial(methods[function.name], function.queue)
+        if isinstance(function, ScalarType):
+            return lambda x, /: arithmetic.convert(scalar(x), function)
+        known: list[tuple[object, Callable[..., object]]] = [
+            (int, lambda x, /: arithmetic.truncate(scalar(x), self.watch_expression(node))),
+            (abs, lambda x, /: arithmetic.absolute(scalar(x))),
+            (math.sqrt, lambda x, /: arithmetic.square_root(scalar(x))),
+            (min, partial(self._extreme, Op.MINIMUM)),
+            (max, partial(self._extreme, Op.MAXIMUM)),
+            (len, self._length),
+            (zeros, partial(self._local, name, True)),
+            (empty, partial(self._local, name, False)),
+            (Fifo, partial(self._fifo, name)),
+            (Decoupled, partial(self._decoupled, name)),
+        ]
+        for candidate, handler in known:
+            if function is candidate:
+                return handler
+        text = ast.unparse(node.func)
+        if inspect.isbuiltin(function) and function.__module__ == "math":
+            return partial(self._constant_math, function, text)
+        if any(function is candidate for candidate in _LOOP_ONLY):
+            raise self.builder.refusal(
+                f"`{text}` is only supported in a `for`", "loop over it directly"
+            )
+        if not callable(function):
+            raise self.builder.refusal(f"{describe(function)} cannot be called", "check the name")
+        raise self.builder.refusal(
+            f"`{text}` is not supported in a kernel",
+            _REMEDIES.get(text.rpartition(".")[2], "write it as a helper, with a plain `def`"),
+        )
+
+    def _constant_math(self, function: Callable[..., Any], text: str, *values: object) -> Scalar:
+        if folded := fold(function, *map(self.as_scalar, values)):
+            return folded
+        raise self.builder.refusal(
+            f"`{text}` is only supported on constants",
+            "compute a table outside the kernel, and index it",
+        )
+
+    def _extreme(self, op: Op, *values: object) -> Scalar:
+        if len(values) == 1 and isinstance(values[0], tuple) and values[0]:
+            values = values[0]
+        elif len(values) < 2:
+            raise self.builder.refusal(
+                "`min` and `max` need two numbers or more", "loop over an array"
+            )
+        return reduce(partial(self.arithmetic.extreme, op), map(self.as_scalar, values))
+
+    def _length(self, value: object, /) -> Scalar:
+        return Scalar.of(len(value)) if isinstance(value, tuple) else self.as_array(value).length
+
+    def _element(self, spelling: object) -> ScalarType:
+        if not isinstance(spelling, ScalarType | type):
+            raise self.builder.refusal(
+                f"expected the elements' type, not {describe(spelling)}",
+                "the type comes first, as in `zeros(i32, 16)`",
+            )
+        with self.builder.placing_errors():
+            return element_type(spelling)
+
+    def _local(self, name: str, cleared: bool, element: object, /, *sizes: object) -> object:
+        wanted = self._element(element)
+        if not sizes:
+            raise self.builder.refusal("a local array needs a size", "write, say, `zeros(i32, 16)`")
+        shape = [self.constant(item, "an array's size") for item in sizes]
+        with self.builder.placing_errors():
+            layout = Layout(array_type(wanted, *shape))
+        name = self.storage.unique(name or "local")
+        array = self.storage.declare(name, Place.LOCAL, layout, Scalar.of(shape[0]))
+        if cleared:
+            count = math.prod(shape)
+            self.clear(
+                ArrayReference(Layout(ArrayType(wanted, count)), array.pointer, Scalar.of(count))
+            )
+        return array
+
+    def _queue(
+        self, name: str, layout: Layout, depth: object, array: ArrayReference | None
+    ) -> Queue:
+        slots = self.constant(depth, "a depth")
+        limits.check(slots, limits.DEPTH, "items in a channel", self.builder.location, "use fewer")
+        name = self.storage.unique(name or "channel")
+        channel = self.storage.channel(name, layout.type.element.width, slots)
+        return Queue(channel, layout, ("request", "response") if array else ("put", "get"), array)
+
+    def _fifo(self, name: str, /, element: object, depth: object = DEFAULT_DEPTH) -> Queue:
+        return self._queue(name, Layout(ArrayType(self._element(element), None)), depth, None)
+
+    def _decoupled(self, name: str, /, array: object, depth: object = DEFAULT_DEPTH) -> Queue:
+        source = self.as_array(array)
+        return self._queue(name, source.layout, depth, source)
+
+    def _put(self, queue: Queue, value: object, /) -> None:
+        item = self.arithmetic.convert(self.as_scalar(value), queue.element.type.element)
+        self.builder.add(Op.PUT, item.term, detail=queue.channel)
+
+    def _request(self, queue: Queue, /, *indices: object) -> None:
+        parts = [part for x in indices for part in (x if isinstance(x, tuple) else [x])]
+        pointer = self.storage.offset(*self.place(queue.array, parts))
+        self.builder.add(Op.PREFETCH, pointer, detail=queue.channel)

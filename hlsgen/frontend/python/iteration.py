@@ -1,0 +1,119 @@
+"""What a `for` loops over, as a counter and a way to get each item from it."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+from hlsgen.frontend.python.calls import Calls
+from hlsgen.frontend.python.terms import Op
+from hlsgen.frontend.python.values import Scalar
+from hlsgen.ir.cfg import FULLY
+from hlsgen.language import unroll
+
+_ENUMERATE = inspect.signature(lambda iterable, start=None: None)
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """The counter runs over `range(start, stop, step)`."""
+
+    start: Scalar
+    stop: Scalar
+    step: Scalar
+    item: Callable[[Scalar], object]
+    unroll: int | None = None
+
+    @classmethod
+    def counting(cls, stop: Scalar, item: Callable[[Scalar], object]) -> "Iteration":
+        return cls(Scalar.of(0), stop, Scalar.of(1), item)
+
+
+class Iterations:
+    def __init__(self, translator: Calls) -> None:
+        self._translator = translator
+        self._binary = translator.arithmetic.binary
+
+    def of(self, node: ast.expr) -> Iteration:
+        translator = self._translator
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            function = translator.frame.definition.constants.get(node.func.id)
+            makers = [(range, self._range), (enumerate, self._enumerate), (zip, self._zip)]
+            for known, make in [*makers, (unroll, self._unroll)]:
+                if function is known:
+                    translator.at(node)
+                    return make(node)
+        array = translator.as_array(translator.evaluate(node))
+        return Iteration.counting(array.length, partial(translator.storage.item, array))
+
+    def goes_on(self, iteration: Iteration, counter: Scalar) -> Scalar:
+        compare = self._translator.arithmetic.compare
+        chosen = self._translator.flow.choose(
+            compare(ast.Lt, iteration.step, Scalar.of(0)),
+            lambda: compare(ast.Gt, counter, iteration.stop),
+            lambda: compare(ast.Lt, counter, iteration.stop),
+        )
+        return self._translator.as_scalar(chosen)
+
+    def _bind(self, signature: inspect.Signature, node: ast.Call) -> list[ast.expr]:
+        named = {item.arg or "**": item.value for item in node.keywords}
+        return list(self._translator.bind(signature, node, node.args, named).arguments.values())
+
+    def _range(self, node: ast.Call) -> Iteration:
+        translator = self._translator
+        values, named = translator.arguments(node)
+        if named or not 1 <= len(values) <= 3:
+            raise translator.builder.refusal(
+                "`range` takes one to three numbers", "check its arguments"
+            )
+        bounds = [translator.as_integer(value, "an argument of `range`") for value in values]
+        if len(bounds) == 1:
+            bounds.insert(0, Scalar.of(0))
+        start, stop, step, *_ = *bounds, Scalar.of(1)
+        if step.constant == 0:
+            raise translator.builder.refusal("the step of a `range` is zero", "use `while True`")
+        return Iteration(start, stop, step, lambda counter: counter)
+
+    def _unroll(self, node: ast.Call) -> Iteration:
+        inner, *rest = self._bind(inspect.signature(unroll), node)
+        iteration = self.of(inner)
+        factor = self._translator.evaluate(rest[0]) if rest else None
+        if factor is None:
+            return replace(iteration, unroll=FULLY)
+        return replace(iteration, unroll=self._translator.constant(factor, "an unrolling factor"))
+
+    def _enumerate(self, node: ast.Call) -> Iteration:
+        inner, *rest = self._bind(_ENUMERATE, node)
+        iteration = self._from_zero(self.of(inner))
+        if not rest:
+            return replace(iteration, item=lambda k: (k, iteration.item(k)))
+        first = self._translator.as_integer(self._translator.evaluate(rest[0]), "the start")
+        return replace(
+            iteration, item=lambda k: (self._binary(ast.Add, k, first), iteration.item(k))
+        )
+
+    def _zip(self, node: ast.Call) -> Iteration:
+        # Software checks `strict`.
+        if not node.args or any(item.arg != "strict" for item in node.keywords):
+            raise self._translator.builder.refusal(
+                "`zip` takes arrays and ranges", "check its arguments"
+            )
+        parts = [self._from_zero(self.of(argument)) for argument in node.args]
+        shorter = partial(self._translator.arithmetic.extreme, Op.MINIMUM)
+        stop = reduce(shorter, [part.stop for part in parts])
+        zipped = Iteration.counting(stop, lambda k: tuple(part.item(k) for part in parts))
+        return replace(zipped, unroll=next((x.unroll for x in parts if x.unroll is not None), None))
+
+    def _from_zero(self, iteration: Iteration) -> Iteration:
+        """The same items, counted as 0, 1, 2..."""
+        start, step, binary = iteration.start, iteration.step, self._binary
+        if (start.constant, step.constant) == (0, 1):
+            return iteration
+        # Rounds up, and is not positive if the range is empty.
+        backwards = binary(ast.FloorDiv, binary(ast.Sub, start, iteration.stop), step)
+        counted = Iteration.counting(
+            self._translator.arithmetic.negative(backwards),
+            lambda k: iteration.item(binary(ast.Add, start, binary(ast.Mult, k, step))),
+        )
+        return replace(counted, unroll=iteration.unroll)

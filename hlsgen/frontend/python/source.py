@@ -1,0 +1,172 @@
+"""A Python kernel, as the rest of the compiler sees it."""
+
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hlsgen import limits
+from hlsgen.errors import Error, Location, Mismatch, Refused
+from hlsgen.frontend.python.encoding import decode, encode
+from hlsgen.frontend.python.image import Image
+from hlsgen.frontend.python.translation import LENGTHS, Translation, result_types, translate
+from hlsgen.ir.calls import Call, Executor
+from hlsgen.ir.cfg import Procedure
+from hlsgen.language import Kernel
+from hlsgen.language.arguments import Arguments, differing
+from hlsgen.language.arrays import TracedView, View
+from hlsgen.language.kernels import definition_of
+from hlsgen.language.software import Outcome, Software
+from hlsgen.language.types import ArrayType, ScalarType
+
+
+class PythonSource:
+    """Each of `may_alias` names array parameters that may overlap one another."""
+
+    def __init__(self, kernel: Kernel[Any], may_alias: Sequence[Sequence[str]] = ()) -> None:
+        self.name = kernel.name
+        self._kernel = definition_of(kernel)
+        self._may_alias = [tuple(group) for group in may_alias]
+        types = self._kernel.types
+        arrays = [x.arg for x in self._kernel.parameters if isinstance(types[x.arg], ArrayType)]
+        for name in (name for group in may_alias for name in group if name not in arrays):
+            raise Refused(
+                f"--may-alias names `{name}`, which is not an array parameter of `{self.name}`",
+                self._kernel.location,
+                f"its arrays are: {', '.join(arrays) or 'none'}",
+            )
+        self._translation: Translation | None = None
+
+    def translate(self) -> Procedure:
+        self._translation = translate(self._kernel)
+        return self._translation.procedure
+
+    @property
+    def _translated(self) -> Translation:
+        """The caller owns the procedure; all else is the same in every translation."""
+        if self._translation is None:
+            self._translation = translate(self._kernel)
+        return self._translation
+
+    @cached_property
+    def _software(self) -> Software:
+        return Software(self._kernel, self._translated.watches)
+
+    def call(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any], execute: Executor, limit: int
+    ) -> Any:
+        given = Arguments(self._kernel, arguments, keywords)
+        image = Image(given.arrays, self._may_alias)
+        call = self._describe(given, image)
+        memory = list(call.memory)
+        overlapping = {name for pair in image.undeclared for name in pair}
+        outcome, arrays, streams = self._run(given, image, overlapping, limit)
+        results = execute(call)
+
+        def last_store(name: str, place: tuple[int, ...]) -> Location | None:
+            # Tracing is slow, so it waits until there is something to explain.
+            traced = self._run(given, image, given.arrays, limit)[1][name]
+            assert isinstance(traced, TracedView)
+            location: Location | None = traced.writers[place]
+            return location
+
+        for name, actual in image.read_back(memory, call.sizes).items():
+            wrong = np.argwhere(differing(arrays[name].data, actual))
+            if len(wrong):
+                place = tuple(wrong[0].tolist())
+                others = f" ({len(wrong):,} elements differ)" if len(wrong) > 1 else ""
+                raise _mismatch(
+                    f"`{name}{list(place)}`",
+                    actual[place],
+                    f"{arrays[name].data[place]!s}{others}",
+                    last_store(name, place) or self._parameter(name),
+                )
+        self._check_streams(given, streams, call)
+        self._check_results(outcome, results)
+        _update(given, arrays, streams)
+        return outcome.result
+
+    def _parameter(self, name: str) -> Location:
+        return self._kernel.locate(next(x for x in self._kernel.parameters if x.arg == name))
+
+    def _describe(self, given: Arguments, image: Image) -> Call:
+        scalars = {}
+        for name, number in given.scalars.items():
+            wanted = self._kernel.types[name]
+            assert isinstance(wanted, ScalarType)
+            scalars[name] = encode(number, wanted)
+        for name, view in given.arrays.items():
+            what, where = f"elements in `{name}`", self._parameter(name)
+            limits.check(view.data.size, LENGTHS.high, what, where, "split the array")
+        for name, parameter in self._translated.lengths.items():
+            scalars[parameter] = len(given.arrays[name])
+        streams = {
+            name: [encode(item, given.stream_type(name).element) for item in items]
+            for name, items in given.streams.items()
+        }
+        memory, bases, sizes = image.lay_out()
+        return Call(scalars, bases, memory, sizes, streams)
+
+    def _run(
+        self, given: Arguments, image: Image, traced: Collection[str], limit: int
+    ) -> tuple[Outcome, dict[str, View], dict[str, deque[Any]]]:
+        arrays = image.copies(traced)
+        streams = {name: items.copy() for name, items in given.streams.items()}
+        try:
+            outcome = self._software.run(given.for_software(arrays, streams), limit)
+        except Error:
+            image.check_overlaps(arrays)  # the cause, if copies behave otherwise than the arrays
+            raise
+        image.check_overlaps(arrays)
+        return outcome, arrays, streams
+
+    def _check_streams(
+        self, given: Arguments, streams: Mapping[str, deque[Any]], call: Call
+    ) -> None:
+        for name, expected in streams.items():
+            wanted, actual, where = (
+                given.stream_type(name),
+                call.streams[name],
+                self._parameter(name),
+            )
+            for position, (bits, item) in enumerate(zip(actual, expected, strict=False)):
+                if not wanted.is_input and not _agree(bits, item, wanted.element):
+                    what = f"item {position} of `{name}`"
+                    raise _mismatch(what, decode(bits, wanted.element), item, where)
+            if len(actual) != len(expected):
+                what = f"the count of items {'left in' if wanted.is_input else 'put to'} `{name}`"
+                raise _mismatch(what, len(actual), len(expected), where)
+
+    def _check_results(self, outcome: Outcome, results: list[int]) -> None:
+        types = result_types(self._kernel)
+        many = isinstance(outcome.result, tuple)
+        expected = outcome.result if many else [outcome.result] * len(types)
+        for position, (bits, item, wanted) in enumerate(zip(results, expected, types, strict=True)):
+            if not _agree(bits, item, wanted):
+                what = f"result {position}" if many else "the result"
+                raise _mismatch(what, decode(bits, wanted), item, outcome.returned_at)
+
+
+def _agree(bits: int, expected: Any, wanted: ScalarType) -> bool:
+    if expected != expected:
+        return bool(np.isnan(decode(bits, wanted)))
+    return bits == encode(expected, wanted)
+
+
+def _mismatch(what: str, actual: object, expected: object, location: Location | None) -> Mismatch:
+    return Mismatch(f"{what} is {actual!s} in the circuit, but {expected!s} in software", location)
+
+
+def _update(given: Arguments, arrays: Mapping[str, View], streams: dict[str, deque[Any]]) -> None:
+    """Writes only what changed, as an array that was merely read may overlap one that was not."""
+    changes: list[NDArray[np.bool_]] = [
+        differing(view.data, arrays[name].data) for name, view in given.arrays.items()
+    ]
+    for (name, view), changed in zip(given.arrays.items(), changes, strict=True):
+        if view.data.flags.writeable:
+            view.data[changed] = arrays[name].data[changed]
+    given.streams = streams
+    given.commit()

@@ -1,0 +1,94 @@
+"""A kernel after inlining and before widths: single-assignment terms over exact integers."""
+
+import itertools
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from hlsgen.errors import Location
+from hlsgen.frontend.python.intervals import Interval
+from hlsgen.ir.operations import FDIV, FSQRT
+from hlsgen.language.software import Watch
+
+
+class Op(Enum):
+    """Each comment gives the operands, then the detail."""
+
+    CONSTANT = auto()  # ; the number, or the bits of a float
+    UNDEFINED = auto()
+    INPUT = auto()  # ; the IR's value
+    MERGE = auto()  # one for each way into the block
+    CARRIED = auto()  # before the loop, at the end of its body
+    COUNTER = auto()  # start, its ADVANCE, stop, step
+    ADVANCE = auto()  # its COUNTER, step, stop
+    NAME = auto()  # a value that is assigned to an unannotated name
+    WRAP = auto()
+    ADD = auto()
+    SUBTRACT = auto()
+    MULTIPLY = auto()
+    FLOOR_DIVIDE = auto()
+    MODULO = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    INVERT = auto()
+    SHIFT_LEFT = auto()
+    SHIFT_RIGHT = auto()
+    MINIMUM = auto()
+    MAXIMUM = auto()
+    ABSOLUTE = auto()
+    EQUAL = auto()
+    UNEQUAL = auto()
+    LESS = auto()
+    LESS_OR_EQUAL = auto()
+    SELECT = auto()  # 0 or 1, if 1, if 0
+    FLOAT = auto()  # floats; the IR's operation
+    TO_FLOAT = auto()  # an integer; whether it must not round
+    TO_INTEGER = auto()  # a float
+    OFFSET = auto()  # pointer, index; (scale, the dimension's greatest length)
+    READ = auto()  # pointer; the element's width
+    WRITE = auto()  # pointer, data; the element's width
+    PREFETCH = auto()  # pointer; the channel
+    PUT = auto()  # data; the channel
+    GET = auto()  # ; the channel
+
+
+JOINS = (Op.MERGE, Op.CARRIED, Op.COUNTER)
+EFFECTS = (Op.WRITE, Op.PREFETCH, Op.PUT, Op.GET)
+
+
+@dataclass(eq=False, slots=True)
+class Term:
+    op: Op
+    operands: list["Term"]
+    location: Location | None = None
+    detail: Any = None
+    declared: Interval | None = None
+    """The range of its type, if it has one."""
+    opaque: int = 0
+    """The width of a float or a pointer, which is never narrowed."""
+    name: str = ""
+    watch: Watch | None = None
+    """Where software can check it, should it have no bound."""
+    serial: int = field(default_factory=itertools.count().__next__)
+    """Rises in program order."""
+
+    @property
+    def is_free_to_run(self) -> bool:
+        """It may be speculated. A division is harmless too, but takes many cycles."""
+        if self.op is Op.FLOAT:
+            return self.detail not in (FDIV, FSQRT)
+        return self.op not in (*EFFECTS, Op.READ, Op.FLOOR_DIVIDE, Op.MODULO)
+
+
+@dataclass(eq=False)
+class Step:
+    """A basic block. Each of `passed` is a join of a successor, and what it takes from here."""
+
+    terms: list[Term] = field(default_factory=list)
+    passed: list[tuple[Term, Term]] = field(default_factory=list)
+    successors: list["Step"] = field(default_factory=list)
+    condition: Term | None = None
+    location: Location | None = None
+    loop: Location | None = None
+    unroll: int | None = None

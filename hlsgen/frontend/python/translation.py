@@ -1,0 +1,131 @@
+"""From a kernel's definition to its control-flow graph."""
+
+from dataclasses import dataclass
+
+from hlsgen import limits
+from hlsgen.errors import Refused
+from hlsgen.frontend.python import intervals
+from hlsgen.frontend.python.arithmetic import range_of
+from hlsgen.frontend.python.emission import Emitter
+from hlsgen.frontend.python.flow import Forecast
+from hlsgen.frontend.python.statements import Statements
+from hlsgen.frontend.python.terms import EFFECTS, Op, Term
+from hlsgen.frontend.python.values import Layout, Queue, Scalar, kind_of
+from hlsgen.frontend.python.widths import Widths
+from hlsgen.ir.cfg import Procedure
+from hlsgen.ir.graph import Value
+from hlsgen.ir.storage import Ends, Place
+from hlsgen.language import syntax
+from hlsgen.language.definitions import Definition
+from hlsgen.language.software import Watch
+from hlsgen.language.types import ArrayType, ScalarType, StreamType
+
+LENGTHS = intervals.Interval(0, limits.ARRAY_WORDS - 1)
+_STREAM_DEPTH = 1
+
+
+@dataclass
+class Translation:
+    procedure: Procedure
+    lengths: dict[str, str]
+    """For each array whose length is passed, the parameter that takes it."""
+    watches: list[Watch]
+
+
+def result_types(kernel: Definition) -> list[ScalarType]:
+    results = kernel.result if isinstance(kernel.result, tuple) else (kernel.result,)
+    return [result for result in results if isinstance(result, ScalarType)]
+
+
+def translate(kernel: Definition) -> Translation:
+    forecast = Forecast()
+    with syntax.deep_recursion(kernel.location):
+        while True:
+            forecast.has_changed = False
+            attempt = _Attempt(kernel, forecast)
+            try:
+                results = attempt.inline_kernel()
+            except Refused as refusal:
+                if not forecast.has_changed:
+                    raise (*attempt.unassigned, refusal)[0] from None
+            if not forecast.has_changed:
+                break
+    if attempt.unassigned:
+        raise attempt.unassigned[0]
+    return attempt.finish(results)
+
+
+class _Attempt(Statements):
+    def __init__(self, kernel: Definition, forecast: Forecast) -> None:
+        super().__init__(kernel, forecast)
+        self._kernel = kernel
+        self._parameters: list[Value] = []
+        self._lengths: dict[str, Term] = {}
+
+    def inline_kernel(self) -> list[Scalar]:
+        arguments = {}
+        for parameter in self._kernel.parameters:
+            self.at(parameter)
+            arguments[parameter.arg] = self._parameter(parameter.arg)
+        self.at(self._kernel.tree)
+        result = self.inline(self.frame, arguments)
+        self.builder.step.location = self._kernel.location
+        results = result if isinstance(result, tuple) else () if result is None else (result,)
+        return [self.as_scalar(item) for item in results]
+
+    def _parameter(self, name: str) -> object:
+        wanted, location = self._kernel.types[name], self.builder.location
+        if isinstance(wanted, ScalarType):
+            self._parameters.append(Value(wanted.width, name))
+            term = Term(Op.INPUT, [], location, self._parameters[-1], range_of(wanted))
+            term.opaque = kind_of(wanted).format
+            return Scalar(term, kind_of(wanted))
+        if isinstance(wanted, StreamType):
+            ends, method = (Ends.INPUT, "get") if wanted.is_input else (Ends.OUTPUT, "put")
+            channel = self.storage.channel(name, wanted.element.width, _STREAM_DEPTH, ends)
+            return Queue(channel, Layout(ArrayType(wanted.element, None)), (method,))
+        assert isinstance(wanted, ArrayType)
+        if wanted.length is not None:
+            return self.storage.declare(
+                name, Place.OUTSIDE, Layout(wanted), Scalar.of(wanted.length)
+            )
+        value = Value(LENGTHS.width, self.storage.unique(f"{name}_len"))
+        self._lengths[name] = Term(Op.INPUT, [], location, value, LENGTHS)
+        return self.storage.declare(
+            name, Place.OUTSIDE, Layout(wanted), Scalar(self._lengths[name])
+        )
+
+    def finish(self, results: list[Scalar]) -> Translation:
+        steps = self.builder.steps
+        types = result_types(self._kernel)
+        outputs = [(x.term, Value(t.width, "result")) for x, t in zip(results, types, strict=True)]
+        widths = Widths(
+            [
+                *((term, 1) for step in steps for term in step.terms if term.op in EFFECTS),
+                *((step.condition, 1) for step in steps if step.condition),
+                *((term, variable.width) for term, variable in outputs),
+            ]
+        )
+        self.storage.check(steps, widths)
+        lengths = {name: term.detail for name, term in self._lengths.items() if widths.bits(term)}
+        clamped = sorted(widths.clamped, key=lambda term: term.serial)
+        watches = list(dict.fromkeys(term.watch for term in clamped if term.watch))
+        notes = [
+            f"{watch.location}: `{watch.name}` has no bound, so the circuit gives it 64 signed bits"
+            for watch in watches
+        ]
+        procedure = Procedure(
+            self._kernel.name,
+            [*self._parameters, *lengths.values()],
+            [variable for _, variable in outputs],
+            Emitter(widths).emit(steps, outputs),
+            [
+                array
+                for address, array in self.storage.arrays.items()
+                if array.place is Place.OUTSIDE or widths.bits(address)
+            ],
+            self.storage.channels,
+            self._kernel.location,
+            list(dict.fromkeys(notes)),
+        )
+        return Translation(procedure, {name: x.name for name, x in lengths.items()}, watches)

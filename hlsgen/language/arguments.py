@@ -1,0 +1,179 @@
+"""Checks a call's arguments against a kernel's parameters, and hands results back to them."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hlsgen.language.arrays import View
+from hlsgen.language.channels import InStream, OutStream
+from hlsgen.language.definitions import Definition
+from hlsgen.language.faults import BadArgument
+from hlsgen.language.types import FLOATS, ArrayType, ScalarType, StreamType
+
+_INTEGERS = (int, np.integer, np.bool_)
+
+
+class Arguments:
+    """One call's arguments. NumPy arrays are used in place; `commit` updates lists and deques."""
+
+    def __init__(self, kernel: Definition, values: tuple[Any, ...], named: dict[str, Any]) -> None:
+        self.kernel = kernel
+        self.scalars: dict[str, Any] = {}
+        self.arrays: dict[str, View] = {}
+        self.streams: dict[str, deque[Any]] = {}
+        """What each input has left, and what each output has gained."""
+        self._lists: dict[int, tuple[list[Any], NDArray[Any], NDArray[Any]]] = {}
+        """Each list, the array that stands for it, and what that held at first."""
+        try:
+            bound = kernel.signature.bind(*values, **named)
+        except TypeError as error:
+            raise BadArgument(f"in a call of `{kernel.name}`: {error}", kernel.location) from None
+        bound.apply_defaults()
+        self._given = bound.arguments
+        for parameter in kernel.parameters:
+            try:
+                self._accept(parameter.arg)
+            except BadArgument as error:
+                reason = f"argument `{parameter.arg}` {error.reason}"
+                raise BadArgument(reason, kernel.locate(parameter), error.remedy) from None
+
+    def _accept(self, name: str) -> None:
+        value = self._given[name]
+        match self.kernel.types[name]:
+            case ScalarType() as wanted:
+                self.scalars[name] = _number(value, wanted, "is")
+            case ArrayType() as wanted:
+                self.arrays[name] = View(f"`{name}`", wanted.element, self._array(value, wanted))
+            case StreamType(element, is_input):
+                if not isinstance(value, list | deque):
+                    raise BadArgument(f"is {_a(value)}, but a stream takes a list or a deque")
+                if any(value is other for key, other in self._given.items() if key != name):
+                    raise BadArgument("is also another argument", remedy="give a stream its own")
+                self.streams[name] = deque(_numbers(value, element) if is_input else ())
+
+    def _array(self, value: Any, wanted: ArrayType) -> NDArray[Any]:
+        element = wanted.element
+        if isinstance(value, list):
+            if id(value) not in self._lists:
+                data = _from_list(value, wanted)
+                self._lists[id(value)] = (value, data, data.copy())
+            data = self._lists[id(value)][1]
+        elif isinstance(value, bytes | bytearray):
+            data = np.frombuffer(value, np.uint8)
+        elif isinstance(value, np.ndarray):
+            data = np.asarray(value)
+        else:
+            raise BadArgument(
+                f"is {_a(value)}, but must be {wanted}",
+                remedy="pass a NumPy array, a list, bytes or a bytearray",
+            )
+        if data.dtype != element.dtype:
+            raise BadArgument(
+                f"has dtype {data.dtype}, but {wanted} needs {element.dtype}",
+                remedy=f"make it with `dtype=np.{element.dtype.type.__name__}`",
+            )
+        _check_shape(data.shape, wanted)
+        if data.dtype == object:
+            _numbers(data.flat, element)
+        elif data.size and not element.fills_dtype:
+            _numbers([data.min(), data.max()], element)
+        return data
+
+    def for_software(
+        self, arrays: dict[str, View], streams: dict[str, deque[Any]]
+    ) -> dict[str, Any]:
+        """What the kernel's parameters are bound to, given the data to work on."""
+        values = {**self.scalars, **arrays}
+        for name, items in streams.items():
+            wanted = self.stream_type(name)
+            values[name] = (
+                InStream(name, items) if wanted.is_input else OutStream(wanted.element, items)
+            )
+        return values
+
+    def stream_type(self, name: str) -> StreamType:
+        wanted = self.kernel.types[name]
+        assert isinstance(wanted, StreamType)
+        return wanted
+
+    def commit(self) -> None:
+        for rows, data, before in self._lists.values():
+            for *outer, last in np.argwhere(differing(data, before)).tolist():
+                row = rows
+                for index in outer:
+                    row = row[index]
+                row[last] = data.item(*outer, last)
+        for name, items in self.streams.items():
+            given = self._given[name]
+            if not self.stream_type(name).is_input:
+                given.extend(items)
+            elif isinstance(given, list):
+                del given[: len(given) - len(items)]
+            else:
+                while len(given) > len(items):
+                    given.popleft()
+
+
+def differing(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.bool_]:
+    """Zeros of unlike sign differ. Any NaN equals any NaN."""
+    unequal: NDArray[np.bool_] = left != right
+    if left.dtype.kind == "f":
+        unequal |= np.signbit(left) != np.signbit(right)
+        unequal &= ~(np.isnan(left) & np.isnan(right))
+    return unequal
+
+
+def _a(value: object) -> str:
+    name = type(value).__name__
+    return "None" if value is None else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+
+
+def _number(value: Any, wanted: ScalarType, verb: str) -> Any:
+    if not isinstance(value, _INTEGERS + FLOATS if wanted.is_float else _INTEGERS):
+        raise BadArgument(f"{verb} {_a(value)}, but its type is {wanted}")
+    if not wanted.is_float:
+        if not wanted.lowest <= int(value) <= wanted.highest:
+            span = f"{wanted.lowest} to {wanted.highest}"
+            raise BadArgument(f"{verb} {value}, which is outside {wanted} ({span})")
+        return wanted.convert(value)
+    try:
+        with np.errstate(over="ignore"):
+            number = wanted.convert(value)
+        if math.isfinite(number) or not math.isfinite(value):
+            return number
+    except OverflowError:
+        pass
+    raise BadArgument(f"{verb} {value}, which is outside {wanted}")
+
+
+def _numbers(values: Iterable[Any], wanted: ScalarType) -> list[Any]:
+    return [_number(value, wanted, "holds") for value in values]
+
+
+def _from_list(rows: list[Any], wanted: ArrayType) -> NDArray[Any]:
+    items = rows
+    for length in wanted.row:
+        if not all(isinstance(row, list) and len(row) == length for row in items):
+            raise BadArgument(f"must be made of lists of {length} items, to be {wanted}")
+        if len(set(map(id, items))) < len(items):
+            raise BadArgument(
+                "has one list as several of its rows",
+                remedy="build it as `[[0] * columns for _ in range(rows)]`",
+            )
+        items = [item for row in items for item in row]
+    data = np.array(_numbers(items, wanted.element), wanted.element.dtype)
+    return data.reshape(len(rows), *wanted.row)
+
+
+def _check_shape(shape: tuple[int, ...], wanted: ArrayType) -> None:
+    if not shape or shape[1:] != wanted.row:
+        raise BadArgument(f"has shape {shape}, but must be {wanted}")
+    if wanted.length not in (None, shape[0]):
+        raise BadArgument(
+            f"has shape {shape}, but must be {wanted}",
+            remedy="a declared size is exact: pad the data, or leave the size out",
+        )

@@ -1,0 +1,237 @@
+"""Rewrites a function so that CPython runs it by the language's rules.
+
+The result keeps its file and positions. What it needs at run time has a name that no user can
+write, as it begins with a dot.
+"""
+
+import ast
+import itertools
+from collections.abc import Callable, Collection
+from types import CodeType
+from typing import Any
+
+from hlsgen.errors import Location, Refused
+from hlsgen.language import intrinsics, syntax
+from hlsgen.language.arrays import FromEnd
+from hlsgen.language.definitions import Definition
+from hlsgen.language.faults import Fault
+from hlsgen.language.types import Declared, ScalarType
+
+_OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+    ast.Div: intrinsics.divide,
+    ast.Pow: intrinsics.power,
+    ast.LShift: intrinsics.shift_left,
+}
+
+
+def _load(name: str) -> ast.expr:
+    return ast.Name(name, ast.Load())
+
+
+def _assign(name: str, value: ast.expr) -> ast.stmt:
+    return ast.Assign([ast.Name(name, ast.Store())], value)
+
+
+def _call(name: str, *arguments: ast.expr) -> ast.expr:
+    return ast.Call(_load(name), list(arguments), [])
+
+
+def _conversion(wanted: Declared, name: str) -> Callable[[Any], Any]:
+    """What a result goes through."""
+
+    def convert(value: Any) -> Any:
+        if not isinstance(wanted, ScalarType | tuple):
+            return value
+        if value is None:
+            raise Fault(f"`{name}` ends without returning a value", remedy="add a `return`")
+        if isinstance(wanted, ScalarType):
+            return wanted.convert(value)
+        if not isinstance(value, tuple) or len(value) != len(wanted):
+            raise Refused(f"`{name}` must return {len(wanted)} values, as its annotation says")
+        return tuple(_conversion(t, name)(item) for t, item in zip(wanted, value, strict=True))
+
+    return convert
+
+
+class Rewritten(syntax.Copier):
+    """If `checked`, the code calls `.tick` and `.returned`; at each `watched` span, `.watch`."""
+
+    def __init__(
+        self, definition: Definition, checked: bool, watched: Collection[syntax.Span]
+    ) -> None:
+        self.definition = definition
+        self.support: dict[str, object] = {}
+        """The other dotted names that the code uses."""
+        self._checked = checked
+        self._watched = watched
+        self._numbers = itertools.count()
+        with syntax.deep_recursion(definition.location):
+            self.code = self._compile()
+
+    def _compile(self) -> CodeType:
+        definition, arguments = self.definition, self.definition.tree.args
+        body: list[ast.stmt] = []
+        for parameter in definition.parameters:
+            value = self._governed(parameter.arg, _load(parameter.arg), parameter)
+            body.append(ast.copy_location(_assign(parameter.arg, value), parameter))
+        body += self.visit([*definition.body, ast.copy_location(ast.Return(), definition.tree)])
+        bare = ast.arguments(
+            posonlyargs=[ast.arg(item.arg) for item in arguments.posonlyargs],
+            args=[ast.arg(item.arg) for item in arguments.args],
+            kwonlyargs=[ast.arg(item.arg) for item in arguments.kwonlyargs],
+            kw_defaults=[None] * len(arguments.kwonlyargs),
+            defaults=[],
+        )
+        function = ast.FunctionDef(definition.name, bare, body, [], None)
+        module = ast.Module([ast.copy_location(function, definition.tree)], [])
+        code = compile(
+            ast.fix_missing_locations(module), definition.file, "exec", dont_inherit=True
+        )
+        return next(item for item in code.co_consts if isinstance(item, CodeType))
+
+    def _fresh(self) -> str:
+        return f".{next(self._numbers)}"
+
+    def _supply(self, value: object) -> str:
+        name = self._fresh()
+        self.support[name] = value
+        return name
+
+    def _place(self, node: ast.AST) -> ast.expr:
+        location: Location = self.definition.locate(node)
+        return _load(self._supply(location))
+
+    def _watch(self, value: ast.expr, node: ast.AST) -> ast.expr:
+        span = syntax.span_of(node)
+        if span in self._watched:
+            value = _call(".watch", value, _load(self._supply((self.definition, span))))
+        return ast.copy_location(value, node)
+
+    def _governed(self, name: str, value: ast.expr, node: ast.AST) -> ast.expr:
+        if wanted := self.definition.types.get(name):
+            convert = (
+                wanted.convert if isinstance(wanted, ScalarType) else _conversion(wanted, name)
+            )
+            value = _call(self._supply(convert), value)
+        return self._watch(value, node)
+
+    def _store(self, target: ast.expr, value: ast.expr) -> list[ast.stmt]:
+        """Takes a tuple apart first, so that each name is converted before the next target."""
+        if isinstance(target, ast.Name):
+            governed = self._governed(target.id, value, target)
+            return [ast.copy_location(_assign(target.id, governed), target)]
+        if isinstance(target, ast.Tuple | ast.List) and not _has_star(target):
+            names = [self._fresh() for _ in target.elts]
+            parts = ast.Tuple([ast.Name(name, ast.Store()) for name in names], ast.Store())
+            statements: list[ast.stmt] = [ast.copy_location(ast.Assign([parts], value), target)]
+            for part, name in zip(target.elts, names, strict=True):
+                statements += self._store(part, _load(name))
+            return statements
+        return [ast.copy_location(ast.Assign([self.visit(target)], value), target)]
+
+    def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
+        if len(node.targets) == 1:
+            unpacked = isinstance(node.targets[0], ast.Tuple) and isinstance(node.value, ast.Tuple)
+            return self._store(node.targets[0], (self.copy if unpacked else self.visit)(node.value))
+        name = self._fresh()
+        first = ast.copy_location(_assign(name, self.visit(node.value)), node)
+        return [first, *(s for target in node.targets for s in self._store(target, _load(name)))]
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
+        target = node.target
+        if isinstance(target, ast.Name):
+            old = ast.copy_location(_load(target.id), target)
+            return self._store(target, self._operate(old, node.op, node.value, node))
+        if isinstance(target, ast.Attribute):
+            return [self.copy(node)]
+        array, index = self._fresh(), self._fresh()
+        old, new = (
+            ast.copy_location(ast.Subscript(_load(array), _load(index), context), target)
+            for context in (ast.Load(), ast.Store())
+        )
+        statements = [
+            _assign(array, self.visit(target.value)),
+            _assign(index, self._index(target.slice)),
+            ast.Assign([new], self._operate(old, node.op, node.value, node)),
+        ]
+        return [ast.copy_location(statement, node) for statement in statements]
+
+    def _operate(
+        self, left: ast.expr, op: ast.operator, right: ast.expr, node: ast.AST
+    ) -> ast.expr:
+        if function := _OPERATORS.get(type(op)):
+            return self._watch(_call(self._supply(function), left, self.visit(right)), node)
+        return ast.copy_location(ast.BinOp(left, op, self.visit(right)), node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        return self._operate(self.visit(node.left), node.op, node.right, node)
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        return self._watch(self.copy(node), node)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        # NumPy's booleans do not count as 0 and 1.
+        plain = ast.IfExp(self.copy(node), ast.Constant(True), ast.Constant(False))
+        return ast.copy_location(plain, node)
+
+    def _index(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Tuple):
+            return ast.copy_location(ast.Tuple([self._index(x) for x in node.elts], node.ctx), node)
+        if syntax.is_negative_literal(node):
+            return _load(self._supply(FromEnd(ast.literal_eval(node))))
+        index: ast.expr = self.visit(node)
+        return index
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        element = ast.Subscript(self.visit(node.value), self._index(node.slice), node.ctx)
+        return ast.copy_location(element, node)
+
+    def visit_Tuple(self, node: ast.Tuple | ast.List) -> ast.expr:
+        copied: ast.expr = self.copy(node)
+        if isinstance(node.ctx, ast.Load):
+            return ast.copy_location(_call(self._supply(intrinsics.Display), copied), node)
+        return copied
+
+    visit_List = visit_Tuple
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        if isinstance(node.value, bytes):
+            return ast.copy_location(_load(self._supply(intrinsics.Display(node.value))), node)
+        return node
+
+    def _tick(self, loop: ast.stmt) -> list[ast.stmt]:
+        if not self._checked:
+            return []
+        return [ast.Expr(_call(".tick", _load(self._supply(loop)), self._place(loop)))]
+
+    def visit_For(self, node: ast.For) -> ast.stmt:
+        item = self._fresh()
+        body = [*self._tick(node), *self._store(node.target, _load(item)), *self.visit(node.body)]
+        target = ast.Name(item, ast.Store())
+        loop = ast.For(target, self.visit(node.iter), body, self.visit(node.orelse))
+        return ast.copy_location(loop, node)
+
+    def visit_While(self, node: ast.While) -> ast.stmt:
+        loop: ast.While = self.copy(node)
+        loop.body[:0] = self._tick(node)
+        return loop
+
+    def visit_Return(self, node: ast.Return) -> ast.stmt:
+        value = self.visit(node.value) if node.value else ast.Constant(None)
+        if self.definition.result is not None:
+            convert = _conversion(self.definition.result, self.definition.name)
+            value = _call(self._supply(convert), value)
+        if self._checked:
+            value = _call(".returned", value, self._place(node))
+        return ast.copy_location(ast.Return(value), node)
+
+    def visit_FunctionDef(self, node: ast.stmt) -> ast.stmt:
+        raise Refused(
+            "a function cannot be defined inside a kernel",
+            self.definition.locate(node),
+            "define the helper outside, and pass it what it needs",
+        )
+
+
+def _has_star(node: ast.Tuple | ast.List) -> bool:
+    return any(isinstance(item, ast.Starred) for item in node.elts)
