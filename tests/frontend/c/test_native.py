@@ -219,3 +219,40 @@ def test_an_interrupt_ends_the_child(tmp_path):
         signal.signal(signal.SIGINT, handler)
     with pytest.raises(ProcessLookupError):
         os.kill(children[0], 0)
+
+
+def test_reading_ahead_past_the_end_is_a_fault_only_if_the_value_is_used(tmp_path):
+    text = """
+        void kernel(short a[4], int *last, int wanted) {
+            int next = 0;
+            for (int i = 0; i < 4; i++) {
+                a[i] = next;
+                next = a[i + 1];
+            }
+            if (wanted) *last = next;
+        }
+        int main(int argc, char **argv) { short a[5] = {1, 2}; kernel(a, &argc, argc > 1); }
+    """
+    kernel = source(tmp_path, text)
+    assert run(kernel) == (0, 1)
+    with pytest.raises(Failure, match=r"program\.c:5: index 4 is outside `a`"):
+        run(kernel, argv=["wanted"])
+
+
+def test_the_heap_is_zero_as_in_a_new_process(tmp_path):
+    text = """
+        #include <stdlib.h>
+        #include <string.h>
+        int kernel(int *restrict a, int n) { return a[0] | a[n]; }
+        int main(void) {
+            int found = 0;
+            for (int n = 1; n < 40; n++) {
+                int *a = n & 1 ? malloc(4 * n) : aligned_alloc(4, 4 * n);
+                found |= kernel(a, n);
+                memset(a, 0xFF, 4 * n);
+                free(a);
+            }
+            return found != 0;
+        }
+    """
+    assert run(source(tmp_path, text)) == (0, 39)

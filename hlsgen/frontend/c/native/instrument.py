@@ -6,11 +6,14 @@ Nothing here is shared with the translation to hardware but the placing of objec
 import re
 from dataclasses import dataclass
 
+import networkx as nx
+
 from hlsgen.errors import Location
 from hlsgen.frontend.c.channels import Key, Role, role_of
 from hlsgen.frontend.c.kernel import Kernel
 from hlsgen.frontend.c.llvm import passes, types
-from hlsgen.frontend.c.llvm.syntax import Instruction, Operand
+from hlsgen.frontend.c.llvm.module import Function
+from hlsgen.frontend.c.llvm.syntax import CASTS, Instruction, Operand
 from hlsgen.frontend.c.llvm.types import Kind, Type
 from hlsgen.frontend.c.objects import TRANSFERS, Objects, Origins, passed_on
 from hlsgen.frontend.c.signature import ENTRY
@@ -20,6 +23,8 @@ _DECLARATIONS = f"""
 @hlsgen_fill = external global [{_FILL_SIZE} x i8]
 @hlsgen.item = internal global [{_FILL_SIZE} x i8] zeroinitializer, align 64
 declare void @hlsgen_access(i32, i32, ptr, i64, i64, i32)
+declare ptr @hlsgen_read_ahead(i32, i32, ptr, i64, i64)
+declare void @hlsgen_use(ptr)
 declare void @hlsgen_place(i32, ptr)
 declare void @hlsgen_iterate(i32, i32)
 declare void @hlsgen_divide(i32, i32)
@@ -55,6 +60,7 @@ class Instrumented:
         self._function = function = kernel.flat.entry
         self._numbers = {each.symbol: number for number, each in enumerate(objects)}
         self._origins = Origins(function)
+        self._read_ahead = _read_ahead(function)
         self._location = kernel.signature.location
         self._lines: list[str] = []
         self._globals: list[str] = []
@@ -115,20 +121,44 @@ class Instrumented:
         """The number of the object that `pointer` was derived from in this run, or -1."""
         origins = self._origins.of(pointer)
         if len(origins) > 1:
-            return _shadow(pointer.name)
+            return _shadow("object", pointer.name)
         return str(self._numbers.get(next(iter(origins), ""), -1))
 
     def _track(self, instruction: Instruction) -> None:
         """Follows at run time a pointer that may lead into several objects."""
         sources = [self._object(source) for source in passed_on(instruction)]
         if instruction.opcode == "phi":
-            pairs = zip(sources, instruction.labels, strict=True)
-            choice = "phi i32 " + ", ".join(f"[ {source}, {label} ]" for source, label in pairs)
+            choice = _phi("i32", sources, instruction.labels)
         elif instruction.opcode == "select":
             choice = f"select {instruction.operands[0]}, i32 {sources[0]}, i32 {sources[1]}"
         else:
             choice = f"add i32 {sources[0]}, 0"
-        self._lines.append(f"{_shadow(instruction.name)} = {choice}")
+        self._lines.append(f"{_shadow('object', instruction.name)} = {choice}")
+
+    def _follow_overruns(self, instruction: Instruction) -> None:
+        """Beside each value that was read ahead goes the fault that its use would be, or null."""
+        overruns = [
+            _shadow("overrun", operand.name) if operand.name in self._read_ahead else "null"
+            for operand in instruction.operands
+        ]
+        carries = instruction.name in self._read_ahead
+        if not carries or instruction.opcode == "load":
+            for overrun in overruns:
+                if overrun != "null":
+                    self._call("use", f"ptr {overrun}")
+        if not carries:
+            return
+        if instruction.opcode == "load":
+            (pointer,) = instruction.operands
+            source = (
+                f"call ptr @hlsgen_read_ahead({self._site()}, i32 {self._object(pointer)}, "
+                f"{pointer}, i64 {instruction.type.stored_size}, i64 {instruction.alignment})"
+            )
+        elif instruction.opcode == "phi":
+            source = _phi("ptr", overruns, instruction.labels)
+        else:
+            source = f"bitcast ptr {overruns[0]} to ptr"
+        self._lines.append(f"{_shadow('overrun', instruction.name)} = {source}")
 
     def _access(self, pointer: Operand, size: object, alignment: int, stored: Type | None) -> None:
         self._call(
@@ -157,6 +187,7 @@ class Instrumented:
         line = self._with_fills(instruction)
         if instruction.intrinsic.startswith("lifetime"):
             return
+        self._follow_overruns(instruction)
         if role := role_of(instruction):
             self._channel(instruction, role)
             return
@@ -166,7 +197,8 @@ class Instrumented:
         if opcode in ("load", "store"):
             stored = operands[0].type if opcode == "store" else None
             size = (stored or instruction.type).stored_size
-            self._access(operands[-1], size, instruction.alignment, stored)
+            if name not in self._read_ahead:
+                self._access(operands[-1], size, instruction.alignment, stored)
             line = re.sub(r", align \d+", ", align 1", line) if " atomic " not in line else line
         elif instruction.intrinsic in TRANSFERS:
             target, source, length = operands[:3]
@@ -246,5 +278,33 @@ class Instrumented:
         return f"select {flags} {self._let(f'or {flags} {wins}, {is_nan}')}, {second}, {first}"
 
 
-def _shadow(name: str) -> str:
-    return '%"object of ' + name[1:].strip('"') + '"'
+def _phi(type_: str, values: list[str], labels: list[str]) -> str:
+    pairs = zip(values, labels, strict=True)
+    return f"phi {type_} " + ", ".join(f"[ {value}, {label} ]" for value, label in pairs)
+
+
+def _shadow(subject: str, name: str) -> str:
+    """The variable that says something of the variable `name`."""
+    return f'%"{subject} of ' + name[1:].strip('"') + '"'
+
+
+def _read_ahead(function: Function) -> set[str]:
+    """The loads whose values are saved for later, and the casts and phis that carry them.
+
+    `next = a[i + 1]` reads past the end in a loop's last round. That is a fault only if the
+    value is then used.
+    """
+    flow: nx.DiGraph[str] = nx.DiGraph()
+    loads, phis = set(), set()
+    for each in function.instructions():
+        if each.opcode == "load":
+            loads.add(each.name)
+        elif each.opcode == "phi" or each.opcode in CASTS:
+            flow.add_edges_from((source.name, each.name) for source in each.operands if source.name)
+            if each.opcode == "phi":
+                phis.add(each.name)
+
+    def reached(graph: "nx.DiGraph[str]", starts: set[str]) -> set[str]:
+        return {name for layer in nx.bfs_layers(graph, starts & set(graph)) for name in layer}
+
+    return reached(flow, loads & reached(flow.reverse(), phis))

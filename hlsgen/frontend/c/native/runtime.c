@@ -1,13 +1,14 @@
 /* What the instrumented kernel calls: a log of the memory that it touches, checks, and queues.
 
-   Memory comes from mmap, never malloc, so that the program's heap stays as the kernel found it.
-   worker.py mirrors these structs. */
+   Its memory comes from mmap, never malloc, so that the program's heap stays as the kernel
+   found it. worker.py mirrors these structs. */
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, BUCKETS = 1 << 14, FILL = 4096, UNKNOWN = -1 };
+enum { PAGE = 4096, BUCKETS = 1 << 14, FILL = 4096, OVERRUNS = 256, SLACK = 64, UNKNOWN = -1 };
 enum fault { BOUNDS, UNMAPPED, READ_ONLY, OVERLAP, DIVISION, LIMIT, EMPTY, UNREAD, UNREACHABLE,
              NO_MEMORY };
 
@@ -99,15 +100,19 @@ static void check_overlap(int32_t site, int32_t id, struct page *page, uint64_t 
         S.fault(OVERLAP, site, first - 1, page->second[at] - 1, 0);
 }
 
+static int outside(const struct object *object, uint64_t address, uint64_t size) {
+    uint64_t offset = address - object->base, extent = object->size;
+    return object->size >= 0 && (offset > extent || size > extent - offset);
+}
+
 void hlsgen_access(int32_t site, int32_t id, uint64_t address, uint64_t size, uint64_t alignment,
                    int32_t writing) {
     if (!size) return;
     if (address & (alignment - 1) && !S.misaligned) S.misaligned = site;
     if (id != UNKNOWN) {
         struct object *object = &S.objects[id];
-        uint64_t offset = address - object->base, extent = object->size;
-        if (object->size >= 0 && (offset > extent || size > extent - offset))
-            S.fault(BOUNDS, site, id, offset, extent);
+        if (outside(object, address, size))
+            S.fault(BOUNDS, site, id, address - object->base, object->size);
         if (!object->logged) return;
         if (address < object->low) object->low = address;
         if (address + size > object->high) object->high = address + size;
@@ -122,6 +127,27 @@ void hlsgen_access(int32_t site, int32_t id, uint64_t address, uint64_t size, ui
             if (id != UNKNOWN) check_overlap(site, id, page, at, writing);
         }
     }
+}
+
+static struct overrun { int64_t site, id, offset; } overruns[OVERRUNS];
+
+void hlsgen_use(const struct overrun *overrun) {
+    if (overrun)
+        S.fault(BOUNDS, overrun->site, overrun->id, overrun->offset, S.objects[overrun->id].size);
+}
+
+/* A load whose value may never be used. If it is out of bounds, that fault is returned. */
+struct overrun *hlsgen_read_ahead(int32_t site, int32_t id, uint64_t address, uint64_t size,
+                                  uint64_t alignment) {
+    static uint64_t count;
+    struct overrun *overrun = 0;
+    if (id != UNKNOWN && S.objects[id].logged && outside(&S.objects[id], address, size)) {
+        overrun = &overruns[count++ % OVERRUNS];
+        *overrun = (struct overrun){site, id, address - S.objects[id].base};
+        if (!hlsgen_page(address - address % PAGE)) hlsgen_use(overrun);
+    }
+    hlsgen_access(site, overrun ? UNKNOWN : id, address, size, alignment, 0);
+    return overrun;
 }
 
 /* Fills uninitialised memory: with all zeros, all ones, or noise from the seed `filler`. */
@@ -218,4 +244,31 @@ void hlsgen_run(void (*kernel)(void *), void *frame, int32_t seed) {
         uint64_t left = (queue->tail - queue->head) / (sizeof site + queue->item_size);
         S.fault(UNREAD, site, queue->key, left, 0);
     }
+}
+
+/* The program's allocators. Real programs lean on a new process's heap being zero, even just past
+   what they asked for, and this process's heap has been used. */
+
+static size_t with_slack(size_t size) { return size + SLACK < size ? size : size + SLACK; }
+
+void *hlsgen_calloc(size_t count, size_t size) {
+    return size && count > SIZE_MAX / size ? 0 : calloc(1, with_slack(count * size));
+}
+
+void *hlsgen_malloc(size_t size) { return hlsgen_calloc(1, size); }
+
+int hlsgen_posix_memalign(void **memory, size_t alignment, size_t size) {
+    int error = posix_memalign(memory, alignment, with_slack(size));
+    if (!error) memset(*memory, 0, with_slack(size));
+    return error;
+}
+
+void *hlsgen_aligned_alloc(size_t alignment, size_t size) {
+    void *memory;
+    if (alignment < sizeof memory) alignment = sizeof memory;
+    return hlsgen_posix_memalign(&memory, alignment, size) ? 0 : memory;
+}
+
+void *hlsgen_memalign(size_t alignment, size_t size) {
+    return hlsgen_aligned_alloc(alignment, size);
 }

@@ -27,7 +27,7 @@ import llvmlite.binding as llvm
 PAGE = 4096
 _LARGEST_GAP = 1 << 24
 """What lies between the touched parts of an array is sent along, up to this many bytes."""
-_M_PERTURB = -6
+_ALLOCATORS = ("malloc", "calloc", "posix_memalign", "aligned_alloc", "memalign")
 
 
 def _words(*names: str) -> list[tuple[str, Any]]:
@@ -122,6 +122,8 @@ class Worker:
         for value in (*runtime.functions, *runtime.global_variables):
             if value.name.startswith("hlsgen_"):
                 llvm.add_symbol(value.name, self._address(value.name))
+        for name in _ALLOCATORS:
+            llvm.add_symbol(name, self._address(f"hlsgen_{name}"))
         for name, callback in self._callbacks.items():
             llvm.add_symbol(name, ctypes.cast(callback, c_void_p).value)
         undefined = [
@@ -155,9 +157,6 @@ class Worker:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         vectors = [arguments, [b"=".join(item) for item in os.environb.items()]]
         argv, environment = ((c_char_p * (len(vector) + 1))(*vector) for vector in vectors)
-        if hasattr(self._libc, "mallopt"):
-            # Programs lean on a new process's heap being zero, and this one has been used.
-            self._libc.mallopt(_M_PERTURB, 255)
         self._program.run_static_constructors()
         address = self._program.get_function_address("main")
         status = CFUNCTYPE(c_int, c_int, c_void_p, c_void_p)(address)(
