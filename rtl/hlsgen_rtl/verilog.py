@@ -245,6 +245,10 @@ class _Builder:
                 return first
             case "eq" if ones == 1 and known[1] is not None:
                 return first if known[1] else self.invert(first)
+            case "eq" if first.op == "cat" and known[1] is not None:
+                top = first.args[-1]
+                if top.op == "const" and top.value != known[1] >> first.width - top.width:
+                    return self.const(0, 1)
             case "ult" if known[1] == 0 or known[0] == ones:
                 return self.const(0, 1)
             case "shl" if known[1] is not None:
@@ -327,7 +331,8 @@ class _Reader(_Builder):
                     "only the `sync` domain's rising edge, with a synchronous reset, is supported"
                 )
             if isinstance(target, Memory):
-                target.writes += self._writes(cell)
+                if self._may_reach(cell.memory, self.root(cell.addr)):
+                    target.writes += self._writes(cell)
             elif isinstance(cell, _nir.FlipFlop):
                 self.registers[target] = self.root(cell.data)
             else:
@@ -486,9 +491,12 @@ class _Reader(_Builder):
             seen.update(patterns)
         return len(cases)
 
+    def _may_reach(self, index: int, address: Node) -> bool:
+        return bool(self.nir.cells[index].depth > (address.value if address.op == "const" else 0))
+
     def _read(self, index: int, address: Node) -> Node:
         cell = self.nir.cells[index]
-        if not cell.depth:
+        if not self._may_reach(index, address):
             return self.const(0, cell.width)
         if index not in self.memories:
             name = "_".join([*self.nir.modules[cell.module_idx].name[1:], cell.name])
@@ -841,6 +849,10 @@ class VerilogModule:
                 return f"{{{{{node.width - width}{{{args[0]}[{width - 1}]}}}}, {args[0]}}}"
             case "read":
                 return f"{self._arrays[node.value]}[{args[0]}]"
+            case "udiv" if node.width > 64:
+                # Icarus 11 can give 0 for a wide division by 1.
+                a, b = args
+                return f"(|({b} >> 1) ? {a} / {b} : |{b} ? {a} : {b})"
         return _FORMATS[node.op].format(*args)
 
     def _update(self, register: Node) -> str:

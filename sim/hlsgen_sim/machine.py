@@ -1,16 +1,18 @@
 """A netlist compiled to machine code."""
 
+import operator
 import time
 from collections.abc import Callable, Iterable, Sequence
 
 from hlsgen_rtl.verilog import Memory, Netlist, Node, Write, elaborating, evaluate
+
 from hlsgen_sim.layout import Block, Field, Layout, Pins, pack, size_of
 from hlsgen_sim.native import Function, Library, Pointer, Word, container
 
 _NODES_PER_FUNCTION = 200
 """LLVM takes quadratic time on a long block."""
-_PATIENCE = 4
-"""Optimising takes several times as long as the quick build: do it once running has, too."""
+_PATIENCE = 20
+"""Quick builds' worth of running before it pays to optimise: that costs five, and saves 25%."""
 _SOURCES = ("const", "input", "register")
 
 
@@ -18,7 +20,7 @@ class Machine:
     """The state of a netlist, and code that advances it.
 
     `settle` computes the outputs from the inputs; `step` does so and then passes a clock edge.
-    Only the first `outputs` outputs, if given, are computed; `peek` reaches any other node.
+    Only `outputs` are computed; `peek` reaches any other node of the netlist.
     """
 
     def __init__(self, netlist: Netlist, outputs: Sequence[Node]) -> None:
@@ -197,17 +199,17 @@ class _Program:
 
 
 _WRAPPING: dict[str, Callable[[Word, Word], Word]] = {
-    "add": Word.__add__,
-    "sub": Word.__sub__,
-    "mul": Word.__mul__,
-    "smul": Word.__mul__,
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "smul": operator.mul,
 }
 _EXACT: dict[str, Callable[[Word, Word], Word]] = {
-    "and": Word.__and__,
-    "or": Word.__or__,
-    "xor": Word.__xor__,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
     "eq": Word.equals,
-    "ult": Word.__lt__,
+    "ult": operator.lt,
 }
 
 

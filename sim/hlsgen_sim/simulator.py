@@ -2,6 +2,7 @@
 
 import random
 import time
+import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -10,6 +11,7 @@ from types import MappingProxyType
 from typing import Self
 
 from hlsgen_rtl.ports import Circuit, Span
+
 from hlsgen_sim.bench import FINISHED, FIRST_FAULT, QUEUE_FULL, RUNNING, Wiring, bench_for
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.errors import OutOfCycles, Stuck
@@ -79,7 +81,9 @@ class Simulator:
         self._latency, self._stalls, self._random = latency, stalls, random.Random(seed)
         kind = getattr(import_module(f"hlsgen_sim.engines.{engine}"), _DEVICES[engine])
         self._device: Device = kind(circuit, count, None if vcd is None else Path(vcd))
-        self._closed, self._needs_reset, self._seconds = False, True, 0.0
+        self._close = weakref.finalize(self, self._device.close)
+        self._needs_reset, self._seconds = True, 0.0
+        self._rings: list[Ring] = []
         try:
             pins = (*self._device.named_inputs.items(), *self._device.named_outputs.items())
             self._bench = bench_for(Wiring(circuit.ports, pins, self._device.counted, stalls > 0))
@@ -97,9 +101,7 @@ class Simulator:
 
     def close(self) -> None:
         """Completes the waveform and stops the engine."""
-        if not self._closed:
-            self._closed = True
-            self._device.close()
+        self._close()
 
     def call(
         self,
@@ -108,7 +110,7 @@ class Simulator:
         streams: Mapping[str, list[int]] = MappingProxyType({}),
     ) -> Outcome:
         """Runs one call. Memories and streams are updated in place, also if it fails."""
-        if self._closed:
+        if not self._close.alive:
             raise ValueError("the simulator is closed")
         bench, state, caller = self._bench, self._state, self._bench.caller
         _check_names("input", inputs, caller.arguments)

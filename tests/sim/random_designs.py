@@ -10,7 +10,6 @@ import sys
 from amaranth.hdl import Array, Cat, Const, Module, Mux, Shape, Signal
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
-
 from hlsgen_rtl.ports import Circuit, KernelPorts
 from hlsgen_sim.engines.amaranth import AmaranthDevice
 from hlsgen_sim.engines.icarus import IcarusDevice
@@ -104,6 +103,7 @@ class _Writer:
             case 6:
                 return Cat(a, self.narrow(rng.randrange(3)).replicate(rng.randrange(4)), b)
             case 7:
+                a |= 0  # Amaranth's simulator selects wrong bits past the end of a bare `~x`.
                 select = rng.choice([a.bit_select, a.word_select])
                 return select(
                     Mux(self.narrow(1), self.narrow(3), self.narrow(7)), rng.randint(1, 9)

@@ -9,7 +9,10 @@ def test_jit_agrees_with_amaranth(seed):
     assert trace(seed, "jit") == trace(seed, "amaranth")
 
 
-@pytest.mark.parametrize("seed", range(100, 108))
+WIDE_DIVISION_BY_ONE = 259
+
+
+@pytest.mark.parametrize("seed", [*range(100, 107), WIDE_DIVISION_BY_ONE])
 def test_icarus_agrees_with_amaranth(seed):
     require("iverilog")
     assert trace(seed, "icarus") == trace(seed, "amaranth")

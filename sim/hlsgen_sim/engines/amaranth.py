@@ -6,9 +6,9 @@ from typing import Any
 
 from amaranth.hdl import Cat, ClockDomain, Module, Value
 from amaranth.sim import Simulator
-
 from hlsgen_rtl.ports import Circuit
 from hlsgen_rtl.verilog import elaborating, flatten
+
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.errors import SimulationError
 
@@ -21,7 +21,8 @@ class AmaranthDevice(Device):
         # Amaranth's simulator hangs on a combinational cycle; this raises.
         flatten(circuit.component, self.inputs, [], trace=True)
         top = Module()
-        top.domains.sync = self._domain = ClockDomain()
+        self._domain: Any = ClockDomain("sync")
+        top.domains.sync = self._domain
         top.submodules[circuit.name] = circuit.component
         with elaborating():
             self._simulator = Simulator(top)

@@ -76,6 +76,8 @@ class VerilatorDevice(VerilogDevice):
         self.run(
             *("verilator", "--cc", "--exe", "--build", "-j", "0", "-Wno-fatal"),
             *("--prefix", "Vharness", "--top-module", self.top, "--timescale", "1ns/1ns"),
+            # The C++ compiler takes minutes over one long function.
+            *("--output-split", "0", "--output-split-cfuncs", "300", "-MAKEFLAGS", "OPT_FAST=-O1"),
             # Hidden symbols keep the libraries of several circuits apart.
             *("-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared", "-o", "circuit.so"),
             *(["--trace"] if trace else []),
