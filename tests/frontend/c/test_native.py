@@ -195,6 +195,8 @@ def test_a_program_must_be_whole(tmp_path):
         run(source(tmp_path, "void kernel(void) {}"))
     with pytest.raises(Refused, match="does not define `absent`"):
         run(source(tmp_path, "void kernel(void) {} int absent(); int main() { absent(); }"))
+    with pytest.raises(Refused, match="`own` is thread-local"):
+        run(source(tmp_path, "void kernel(void) {} _Thread_local int own; int main() {}"))
 
 
 def test_an_interrupt_ends_the_child(tmp_path):

@@ -148,6 +148,12 @@ def test_refusals_give_a_line_and_a_remedy(tmp_path, body, reason, remedy):
     assert caught.value.location.line == 4
 
 
+def test_a_computed_goto_is_refused(tmp_path):
+    text = "int kernel(int n) { void *to[] = {&&a, &&b}; goto *to[n]; a: n++; b: return n; }"
+    with pytest.raises(Refused, match="computed `goto`"):
+        source(tmp_path, text).translate()
+
+
 def test_exponential_inlining_is_refused_before_it_is_done(tmp_path):
     helpers = [f"int f{n + 1}(int x) {{ return f{n}(x) + f{n}(x + 1); }}" for n in range(40)]
     with pytest.raises(Refused, match="operations after inlining"):

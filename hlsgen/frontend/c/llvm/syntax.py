@@ -21,6 +21,11 @@ CASTS = {
     *("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast"),
 }
 _EXPRESSIONS = {"getelementptr", *BINARY, *CASTS}
+_LISTED = {
+    *("store", "select", "fneg", "freeze", "extractvalue", "insertvalue"),
+    *("extractelement", "insertelement", "shufflevector"),
+}
+"""The instructions that are a plain list of operands."""
 _LITERALS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0}
 _NOT_ATTRIBUTES = {
     *("undef", "poison", "splat", "asm", "blockaddress", "label", "metadata"),
@@ -316,8 +321,10 @@ class Parser:
             result.operands = self.listed(self.operand, ")")
         elif opcode in ("ret", "br", "switch", "unreachable"):
             self._fill_terminator(result)
+        elif opcode in _LISTED:
+            self._fill_listed(result)
         else:
-            self._fill_simple(result)
+            raise Unparsed(self.line)
 
     def _fill_terminator(self, result: Instruction) -> None:
         if result.opcode == "unreachable" or self.peek() == "void":
@@ -335,14 +342,12 @@ class Parser:
                 result.operands.append(self.operand())
                 result.labels.append(self._label())
 
-    def _fill_simple(self, result: Instruction) -> None:
+    def _fill_listed(self, result: Instruction) -> None:
         result.operands = operands = self._operands()
         while self.peek().isdigit():
             result.indices.append(int(self.next()))
             self._more()
         match result.opcode:
-            case "store":
-                pass
             case "fneg" | "freeze" | "insertelement" | "insertvalue":
                 result.type = operands[0].type
             case "select":
@@ -355,8 +360,6 @@ class Parser:
                 result.type = operands[0].type
                 for index in result.indices:
                     result.type = result.type.member(index)[0]
-            case _:
-                raise Unparsed(self.line)
 
 
 def _aggregate(type_: Type, parts: list[Operand]) -> Operand:

@@ -1,5 +1,6 @@
 """Runs each kernel call natively, then in an executor, and compares the two."""
 
+import re
 import signal
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -35,6 +36,12 @@ class Checker:
         channels: Mapping[Key, Channel],
         may_alias: Sequence[Sequence[str]],
     ) -> None:
+        for symbol, text in kernel.flat.module.variables.items():
+            if re.match(r"(\w+ )*thread_local", text):
+                raise Refused(
+                    f"the program cannot be run, because `{plain(symbol)}` is thread-local",
+                    remedy="make it an ordinary variable",
+                )
         self._kernel = kernel
         self._objects = list(objects)
         instrumented = Instrumented(kernel, objects)
@@ -127,11 +134,6 @@ class Checker:
             case ("fault", kind, site, *details):
                 location = self._sites[site].location
                 return faults.explain(kind, location, details, self._objects, limit)
-            case ("undefined", names):
-                return Refused(
-                    f"the program uses but does not define {', '.join(f'`{n}`' for n in names)}",
-                    remedy="add the source files that define them",
-                )
             case ("stray",):
                 return Refused(
                     "the program uses a channel outside the kernel",

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from hlsgen.errors import Failure, Refused
 from hlsgen.frontend.c import clang
 
 _HERE = Path(__file__).parent
@@ -46,6 +47,16 @@ class Process:
             theirs.close()
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self.send("program", settings | {"runtime": _runtime()})
+        match self.receive():
+            case ("undefined", names):
+                self.close()
+                raise Refused(
+                    f"the program uses but does not define {', '.join(f'`{n}`' for n in names)}",
+                    remedy="add the source files that define them",
+                )
+            case ("exited", _):
+                self.close()
+                raise Failure("LLVM could not load the program")
 
     def send(self, *message: object) -> None:
         with suppress(ConnectionError):  # the next `receive` tells how it ended

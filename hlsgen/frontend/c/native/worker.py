@@ -5,8 +5,8 @@ is a socket's descriptor. Messages are tuples that begin with a word.
 
 To here: `program` and the settings, then `main` or any number of `call`s. After each `trace`:
 `repeat` any number of times, then `proceed`.
-From here: `undefined`, `enter`, `trace`, `fault`, `crashed` (a repeat did), `stray`, and
-`broken`, for a fault of our own.
+From here: `undefined` or `loaded`; then `enter`, `trace`, `fault`, `crashed` (a repeat did),
+`stray` (a channel was used outside the kernel) and `broken` (a fault of our own).
 """
 
 import ctypes
@@ -222,6 +222,7 @@ class Worker:
 def _serve(parent: Connection) -> None:
     with _reporting_to(parent):
         worker = Worker(parent, parent.recv()[1])
+        parent.send(("loaded",))
         while (message := parent.recv())[0] == "call":
             worker.call(*message[1:])
         worker.main(*message[1:])
