@@ -71,7 +71,7 @@ class Calls(Expressions):
             self.at(node)
             raise self.builder.refusal(
                 f"in a call of `{ast.unparse(node.func)}`: {error}", "check its parameters"
-            )
+            ) from None
 
     def call(self, node: ast.Call, name: str) -> object:
         function = self.evaluate(node.func)

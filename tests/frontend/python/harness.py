@@ -14,7 +14,7 @@ HEADER = "import math; import numpy as np; from hlsgen.language import *\n"
 
 
 def checked(kernel, may_alias=(), limit=100_000):
-    """A function that takes the kernel's arguments, and raises if the IR disagrees with software."""
+    """Takes the kernel's arguments, and raises if the IR disagrees with software."""
     source = PythonSource(kernel, may_alias)
     execute = partial(interpret, structure(source.translate()))
     return lambda *arguments, **keywords: source.call(arguments, keywords, execute, limit)
