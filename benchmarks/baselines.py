@@ -48,18 +48,29 @@ def _track_call(m: Module, k: _Kernel) -> None:
     """Drives `start_ready`, which is high from the end of one call to the start of the next."""
     idle = Signal(init=1)
     m.d.comb += k.start_ready.eq(idle)
-    m.d.sync += idle.eq(Mux(idle, ~k.start_valid, k.done_valid & k.done_ready))
+    m.d.sync += idle.eq(idle & ~k.start_valid | k.done_valid & k.done_ready)
 
 
-def _plus_product(m: Module, total: Value, a: Value, b: Value) -> Value:
-    """`total` plus the product of what `a` and `b` were two cycles ago, on three DSPs."""
+def _count_down(m: Module, k: _Kernel) -> tuple[Value, Value]:
+    """Whether there is an index, and the index: n - 1 as a call starts, then one less each cycle.
+
+    Counting down needs no copy of n and no comparator, since the borrow ends the loop.
+    """
+    valid, index = Signal(), Signal(_N.width)
+    m.d.comb += index.eq(Mux(k.start_ready, k.n, _delayed(m, index, reset_less=True)) - 1)
+    m.d.comb += valid.eq(Mux(k.start_ready, k.start_valid, _delayed(m, valid)) & ~index[-1])
+    return valid, index
+
+
+def _product(m: Module, a: Value, b: Value) -> Value:
+    """The low 32 bits of the product, three cycles later, from three DSPs."""
     a, b = (_delayed(m, operand, reset_less=True) for operand in (a, b))
     low, high = slice(_DSP_WIDTH), slice(_DSP_WIDTH, 32)
     narrow = slice(32 - _DSP_WIDTH)
     main = _delayed(m, (a[low] * b[low])[:32], reset_less=True)
     left = _delayed(m, (a[high] * b[narrow])[narrow], reset_less=True)
     right = _delayed(m, (a[narrow] * b[high])[narrow], reset_less=True)
-    return (total + Cat(main[low], main[high] + left + right))[:32]
+    return _delayed(m, Cat(main[low], main[high] + left + right)[:32], reset_less=True)
 
 
 def dot() -> Circuit:
@@ -67,24 +78,20 @@ def dot() -> Circuit:
 
     def describe(m: Module, k: _Kernel) -> None:
         _track_call(m, k)
-        # Counting down needs no copy of n and no comparator: the borrow ends the loop.
-        index = Signal(_N.width, reset_less=True)
-        reading = ~k.start_ready & ~index[-1]
-        with m.If(k.start_ready | ~index[-1]):
-            m.d.sync += index.eq(Mux(k.start_ready, k.n, index) - 1)
+        reading, index = _count_down(m, k)
         m.d.comb += [k.a_rd_en.eq(reading), k.a_rd_addr.eq(index)]
         m.d.comb += [k.b_rd_en.eq(reading), k.b_rd_addr.eq(index)]
 
-        in_flight = Signal(3)
+        in_flight = Signal(4)
         total = Signal(32, reset_less=True)
-        updated = _plus_product(m, total, k.a_rd_data, k.b_rd_data)
+        product = _product(m, k.a_rd_data, k.b_rd_data)
         m.d.sync += in_flight.eq(Cat(reading, in_flight))
         with m.If(k.start_ready):
             m.d.sync += total.eq(0)
         with m.Elif(in_flight[-1]):
-            m.d.sync += total.eq(updated)
+            m.d.sync += total.eq(total + product)
         m.d.comb += k.result.eq(total)
-        m.d.comb += k.done_valid.eq(~k.start_ready & index[-1] & ~in_flight.any())
+        m.d.comb += k.done_valid.eq(~k.start_ready & ~in_flight.any())
 
     ports = KernelPorts((_N,), (_RESULT,), (_array("a"), _array("b")))
     return Circuit("dot", ports, _Kernel(ports, describe))
@@ -95,19 +102,15 @@ def histogram() -> Circuit:
 
     def describe(m: Module, k: _Kernel) -> None:
         _track_call(m, k)
-        index = Signal(_N.width, reset_less=True)
-        has_bin = Signal()
-        following = Signal(_N.width)
-        m.d.comb += following.eq(Mux(k.start_ready, k.n, index) - 1)
-        reading = Mux(k.start_ready, k.start_valid, has_bin) & ~following[-1]
-        m.d.sync += [index.eq(following), has_bin.eq(reading)]
-        m.d.comb += [k.idx_rd_en.eq(reading), k.idx_rd_addr.eq(following)]
+        reading, index = _count_down(m, k)
+        m.d.comb += [k.idx_rd_en.eq(reading), k.idx_rd_addr.eq(index)]
 
-        m.d.comb += [k.w_rd_en.eq(has_bin), k.w_rd_addr.eq(index)]
+        has_bin = _delayed(m, reading)
+        m.d.comb += [k.w_rd_en.eq(has_bin), k.w_rd_addr.eq(_delayed(m, index, reset_less=True))]
         m.d.comb += [k.h_rd_en.eq(has_bin), k.h_rd_addr.eq(k.idx_rd_data)]
 
         # A read that meets the write of its own bin is undefined, so the sum is passed on.
-        collided = _delayed(m, k.h_wr_en & (k.h_wr_addr == k.h_rd_addr), reset_less=True)
+        collided = _delayed(m, Mux(k.h_wr_en, k.h_wr_addr == k.h_rd_addr, 0), reset_less=True)
         previous = _delayed(m, k.h_wr_data, reset_less=True)
         m.d.comb += [
             k.h_wr_en.eq(_delayed(m, has_bin)),
@@ -144,24 +147,27 @@ def matvec() -> Circuit:
 
     def describe(m: Module, k: _Kernel) -> None:
         _track_call(m, k)
-        index = Signal(WORDS.bit_length(), reset_less=True)
+        index = Signal(WORDS.bit_length())
         column, row = index[:5], index[5:10]
-        reading = ~k.start_ready & ~index[-1]
-        with m.If(k.start_ready):
+        reading = Mux(k.start_ready, k.start_valid, ~index[-1])
+        with m.If(k.done_valid & k.done_ready):
             m.d.sync += index.eq(0)
-        with m.Elif(~index[-1]):
+        with m.Elif(reading):
             m.d.sync += index.eq(index + 1)
         m.d.comb += [k.a_rd_en.eq(reading), k.a_rd_addr.eq(index)]
         m.d.comb += [k.x_rd_en.eq(reading), k.x_rd_addr.eq(column)]
 
-        in_flight = Signal(3)
-        total = Signal(32, reset_less=True)
-        m.d.sync += in_flight.eq(Cat(reading, in_flight))
-        m.d.comb += k.y_wr_data.eq(_plus_product(m, total, k.a_rd_data, k.x_rd_data))
-        m.d.comb += k.y_wr_en.eq(_delayed(m, reading & column.all(), 3))
-        m.d.comb += k.y_wr_addr.eq(_delayed(m, row, 3, reset_less=True))
-        m.d.sync += total.eq(Mux(k.y_wr_en | ~in_flight[-1], 0, k.y_wr_data))
-        m.d.comb += k.done_valid.eq(~k.start_ready & index[-1] & ~in_flight[-1])
+        total, finished_row = Signal(32, reset_less=True), Signal(5, reset_less=True)
+        adding = _delayed(m, reading, 4)
+        with m.If(column.all()):
+            m.d.sync += finished_row.eq(row)
+        m.d.sync += total.eq(Mux(k.y_wr_en | ~adding, 0, k.y_wr_data))
+        m.d.comb += [
+            k.y_wr_en.eq(_delayed(m, column.all(), 4)),
+            k.y_wr_addr.eq(finished_row),
+            k.y_wr_data.eq(total + _product(m, k.a_rd_data, k.x_rd_data)),
+            k.done_valid.eq(index[-1] & ~adding),
+        ]
 
     y = _array("y", reads=False, writes=True, depth=SIDE)
     ports = KernelPorts(memories=(_array("a"), _array("x", depth=SIDE), y))

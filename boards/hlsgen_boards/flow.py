@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from hlsgen_boards import tools
 from hlsgen_boards.devices import Device, Family
 from hlsgen_boards.errors import DoesNotFit, Failed
-from hlsgen_boards.netlist import GLUE, Area, Netlist, mark_parts
+from hlsgen_boards.netlist import Area, Netlist, mark_parts
 from hlsgen_boards.tools import Progress
 
 NEXTPNR: Mapping[Family, str] = {
@@ -53,11 +53,22 @@ class Flow:
     def synthesise(self, rtlil: str, kernel: str) -> Netlist:
         """`kernel` names the module whose submodules are the parts."""
         (self.folder / "top.il").write_text(mark_parts(rtlil, kernel), encoding="utf-8")
-        script = ["read_rtlil top.il", _UNDEFINED_COLLISIONS, self._synth_command()]
+        synth = f"{self._synth_command()} -top top"
+        script = [
+            "read_rtlil top.il",
+            _UNDEFINED_COLLISIONS,
+            f"{synth} -run :map_luts",
+            # Names that last, for all cells but gates.
+            "rename -enumerate top/t:* top/t:$* %d top/t:$__* %u",
+            "json -o gates.json top",
+            f"{synth} -run map_luts:",
+            "write_json top.json",
+        ]
         tools.run(
             "yosys", ["-q", "-l", "yosys.log", "-p", "; ".join(script)], self.folder, self.progress
         )
-        netlist = Netlist(self.folder / "top.json", self.device.family, kernel)
+        files = self.folder / "gates.json", self.folder / "top.json"
+        netlist = Netlist(*files, self.device.family, kernel)
         self._check_capacity(netlist.area())
         return netlist
 
@@ -65,14 +76,15 @@ class Flow:
         dsps = self.device.dsps > 0
         match self.device.family:
             case "ecp5":
-                return "synth_ecp5 -top top -json top.json"
+                return "synth_ecp5"
             case "ice40":
-                return f"synth_ice40 {'-dsp' * dsps} -top top -json top.json"
+                return f"synth_ice40 {'-dsp' * dsps}"
             case "gowin":
+                # `-json` also keeps Yosys to the cells that nextpnr knows.
                 options = f"-family {self.device.fabric} {'-nodsp' * (not dsps)}"
-                return f"synth_gowin {options} -top top -json top.json"
+                return f"synth_gowin {options} -json top.json"
             case "xc7":
-                return "synth_xilinx -flatten -abc9 -noiopad -top top; write_json top.json"
+                return "synth_xilinx -flatten -abc9 -noiopad"
 
     def _check_capacity(self, area: Area) -> None:
         device = self.device
@@ -136,17 +148,15 @@ def timing(report: Mapping[str, Any], netlist: Netlist) -> Timing:
         for path in report["critical_paths"]
         if path["from"].endswith(f" {name}") and path["to"].endswith(f" {name}")
     )
-    # Backwards, since a cell is known by the net that follows it.
-    part = netlist.part_holding(path[-1]["to"]["cell"]) or GLUE
-    steps: list[PathStep] = []
-    for segment in reversed(path):
+    arrivals, elapsed = [], 0.0
+    for segment in path:
+        elapsed += segment["delay"]
         if segment["type"] == "routing":
-            part = netlist.part_driving(segment["net"]) or part
-        if segment["type"] != "clk-skew":
-            steps.append(PathStep(part, segment["delay"]))
+            arrivals.append((segment["net"], elapsed))
+    steps = netlist.trace(arrivals, path[-1]["to"]["cell"], elapsed)
     merged = tuple(
-        PathStep(part, round(sum(step.ns for step in group), 2))
-        for part, group in groupby(reversed(steps), key=lambda step: step.part)
+        PathStep(part, round(sum(ns for _, ns in group), 2))
+        for part, group in groupby(steps, key=lambda step: step[0])
     )
     return Timing(round(clocks[name]["achieved"], 2), merged)
 

@@ -1,15 +1,16 @@
 """A synthesised netlist: its area, and which part of the design each cell came from.
 
-Yosys flattens the design before it maps it, so parts are marked beforehand. Registers, carry
-chains, DSPs and RAMs keep their marks. LUTs are made afresh and may span several parts: each goes
-to the part whose output it drives or, failing that, to the nearest part that it feeds.
+Yosys flattens the design before it maps it, so cells are marked beforehand. Registers, carry
+chains, DSPs and RAMs keep their marks. LUTs are made afresh and may span several parts, so we also
+read the gates that they were made from, and match the two netlists at the cells that both have.
 """
 
 import json
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ class Area:
 
 
 def mark_parts(rtlil: str, kernel: str) -> str:
-    """Marks cells and outputs with their part. `kernel` is a module's name, as `top.kernel`.
+    """Marks cells with their part. `kernel` is a module's name, as `top.kernel`.
 
     A part is a submodule of the kernel or, in parentheses, a module outside the kernel.
     """
@@ -76,8 +77,6 @@ def mark_parts(rtlil: str, kernel: str) -> str:
             part = _part_of_module(words[1][1:], kernel)
         elif words[0] in ("cell", "process", "switch", "memory"):
             lines.append(f'attribute \\src "{_MARK}{part.encode().hex()}"')
-        elif words[0] == "wire" and "output" in words and part != GLUE:
-            lines.append(f'attribute \\hlsgen_driver "{_MARK}{part.encode().hex()}"')
         lines.append(line)
     return "\n".join(lines) + "\n"
 
@@ -90,8 +89,8 @@ def _part_of_module(module: str, kernel: str) -> str:
     return f"({module.split('.')[: kernel.count('.') + 1][-1]})"
 
 
-def _marked(attribute: str) -> str | None:
-    found = re.search(f"{_MARK}([0-9a-f]+)", attribute)
+def _mark(cell: Mapping[str, Any]) -> str | None:
+    found = re.search(f"{_MARK}([0-9a-f]+)", cell["attributes"].get("src", ""))
     return bytes.fromhex(found[1]).decode() if found else None
 
 
@@ -101,34 +100,59 @@ def _bits(cell: Mapping[str, Any], direction: str) -> Iterator[int]:
             yield from (bit for bit in bits if isinstance(bit, int))
 
 
-class Netlist:
-    """The module `top` of a Yosys JSON file, made from RTLIL that went through `mark_parts`."""
+def _top(file: Path) -> Any:
+    return json.loads(file.read_bytes())["modules"]["top"]
 
-    def __init__(self, file: Path, family: Family, kernel: str) -> None:
-        top = json.loads(file.read_bytes())["modules"]["top"]
+
+def _same_bits(mapped: Any, gates: Any) -> dict[int, int]:
+    """For each bit on a port or a cell that both netlists have, the bit among the gates."""
+    pairs = [(port["bits"], gates["ports"][name]["bits"]) for name, port in mapped["ports"].items()]
+    for name, cell in mapped["cells"].items():
+        before = gates["cells"].get(name, {"connections": {}})["connections"]
+        if cell["type"] == "SB_CARRY":  # Before, it is wrapped up with its LUT.
+            before = before | {"I0": before.get("A", ()), "I1": before.get("B", ())}
+        pairs += [(bits, before.get(port, ())) for port, bits in cell["connections"].items()]
+    return {
+        new: old for pair in pairs for new, old in zip(*pair, strict=False) if isinstance(new, int)
+    }
+
+
+class Netlist:
+    """Two Yosys JSON files, from before and after LUT mapping, of RTLIL from `mark_parts`."""
+
+    def __init__(self, gates_file: Path, mapped_file: Path, family: Family, kernel: str) -> None:
+        gates, mapped = _top(gates_file), _top(mapped_file)
         self._family = family
         self._kernel = kernel
-        self._nets = top["netnames"]
-        self._cells = {name: cell for name, cell in top["cells"].items() if cell["connections"]}
+        self._nets = mapped["netnames"]
+        self._cells = {name: cell for name, cell in mapped["cells"].items() if cell["connections"]}
         self._drivers = {
             bit: name for name, cell in self._cells.items() for bit in _bits(cell, "output")
         }
+        self._gates = {
+            bit: cell
+            for cell in gates["cells"].values()
+            if re.fullmatch(r"\$lut|\$_[A-Z0-9]+_", cell["type"])
+            for bit in _bits(cell, "output")
+        }
+        self._before = _same_bits(mapped, gates)
         self._parts = self._spread(self._marks())
 
     def _marks(self) -> dict[str, str]:
+        """A LUT that takes the place of a gate takes its mark too."""
         parts: dict[str, str] = {}
-        for net in self._nets.values():
-            if part := _marked(net["attributes"].get("hlsgen_driver", "")):
-                parts |= {self._drivers[bit]: part for bit in net["bits"] if bit in self._drivers}
         for name, cell in self._cells.items():
+            replaced = (self._gates.get(self._before.get(bit, 0)) for bit in _bits(cell, "output"))
+            marks = (_mark(each) for each in (cell, *replaced) if each)
             # A mapped RAM loses its attributes, but is named MODULE.MEMORY.ROW.COLUMN.
             if ram := re.fullmatch(r"(.*?)\.?[^.]+\.\d+\.\d+", name):
                 parts[name] = _part_of_module(f"top.{ram[1]}".rstrip("."), self._kernel)
-            elif part := _marked(cell["attributes"].get("src", "")):
+            elif part := next(filter(None, marks), None):
                 parts[name] = part
         return parts
 
     def _spread(self, parts: dict[str, str]) -> dict[str, str]:
+        """Gives each other cell the part of the nearest cell that it feeds."""
         queue = deque(parts)
         while queue:
             reader = queue.popleft()
@@ -159,18 +183,56 @@ class Netlist:
                         used[resource] += weight * count
         return Area(**used)
 
-    def part_driving(self, net: str) -> str | None:
-        """For a net as nextpnr names it; None for one that nextpnr made."""
+    def part_holding(self, cell: str) -> str | None:
+        """For a cell as nextpnr names it."""
+        return self._parts.get(self._our_name(cell))
+
+    def _our_name(self, cell: str) -> str:
+        """nextpnr names a cell by adding to our name for it."""
+        prefixes = (cell[:length] for length in range(len(cell), 0, -1))
+        return next((name for name in prefixes if name in self._cells), "")
+
+    def _bit_named(self, net: str) -> int:
+        """0, which Yosys never uses, for a net that nextpnr made."""
         name, index = net, 0
         if net not in self._nets and (indexed := re.fullmatch(r"(.*)\[(\d+)\]", net)):
             name, index = indexed[1], int(indexed[2])
-        if name not in self._nets:
-            return None
-        wire = self._nets[name]
-        driver = self._drivers.get(wire["bits"][index - wire.get("offset", 0)])
-        return None if driver is None else self._parts.get(driver, GLUE)
+        wire = self._nets.get(name)
+        return int(wire["bits"][index - wire.get("offset", 0)]) if wire else 0
 
-    def part_holding(self, cell: str) -> str | None:
-        """For a cell as nextpnr names it, which is by adding to our name."""
-        prefixes = (cell[:length] for length in range(len(cell), 0, -1))
-        return next((self._parts[name] for name in prefixes if name in self._parts), None)
+    def trace(
+        self, arrivals: Sequence[tuple[str, float]], last_cell: str, period: float
+    ) -> Iterator[tuple[str, float]]:
+        """The parts along a path, with their delays, given when it reaches the end of each net.
+
+        The delay through a run of LUTs is shared evenly among the gates that they replaced.
+        """
+        reached = [(self._bit_named(net), time) for net, time in arrivals]
+        last = self._cells.get(self._our_name(last_cell))
+        # An iCE40's register is packed with the LUT before it, and no net is routed between them.
+        if last and last["type"] == "SB_LUT4":
+            reached += [(bit, period) for bit in _bits(last, "output")]
+        source, elapsed = 0, 0.0
+        for bit, time in reached:
+            driver = self._drivers.get(bit)
+            if driver and (bit in self._before or _mark(self._cells[driver])):
+                target = self._before.get(bit, 0)
+                parts = self._parts_between(source, target) or [self._parts.get(driver, GLUE)]
+                yield from ((part, (time - elapsed) / len(parts)) for part in parts)
+                source, elapsed = target, time
+        yield self.part_holding(last_cell) or GLUE, period - elapsed
+
+    def _parts_between(self, source: int, target: int) -> list[str]:
+        """The part of each gate on the longest path between two bits."""
+        inputs: dict[int, list[int]] = {}
+        pending = [target]
+        while pending:
+            if (bit := pending.pop()) in self._gates and bit not in inputs:
+                inputs[bit] = list(_bits(self._gates[bit], "input"))
+                pending += inputs[bit]
+        longest: dict[int, list[str]] = {source: []}
+        for bit in TopologicalSorter(inputs).static_order():
+            if paths := [longest[each] for each in inputs.get(bit, ()) if each in longest]:
+                part = _mark(self._gates[bit])
+                longest[bit] = max(paths, key=len) + ([part] if part else [])
+        return longest.get(target, [])

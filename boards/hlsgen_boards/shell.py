@@ -84,14 +84,14 @@ class Shell(wiring.Component):
         ]
         with m.If(counting):
             m.d.sync += cycles.eq(cycles + 1)
-        with m.If(start_ready):
-            m.d.sync += offering.eq(0)
-        with m.If(running & done_valid):
-            m.d.sync += [running.eq(0), done.eq(1)]
         with m.If(launch):
-            m.d.sync += [running.eq(1), offering.eq(1), cycles.eq(0)]
-        with m.If(taking):
-            m.d.sync += done.eq(0)
+            m.d.sync += cycles.eq(0)
+        # As plain logic, not enables, so that the kernel's handshakes pass through only one LUT.
+        m.d.sync += [
+            offering.eq(launch | offering & ~start_ready),
+            running.eq(launch | running & ~done_valid),
+            done.eq(running & done_valid | done & ~taking),
+        ]
         with m.If(abort):
             m.d.sync += [running.eq(0), done.eq(0), offering.eq(0)]
         return running, done, cycles

@@ -1,6 +1,6 @@
 """A serial line: eight data bits, no parity, one stop bit, `divisor` cycles to a bit."""
 
-from amaranth.hdl import Cat, Module, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer  # type: ignore[import-untyped]
 from amaranth.lib.wiring import In, Out
@@ -8,14 +8,14 @@ from amaranth.lib.wiring import In, Out
 
 def _ticks(m: Module, enable: Value, first: int, period: int) -> Value:
     """High in the `first`th cycle of `enable`, and every `period` cycles from then on."""
-    timer = Signal(range(-1, period), reset_less=True)
-    tick = timer[-1]
-    with m.If(~enable):
-        m.d.sync += timer.eq(first - 2)
-    with m.Elif(tick):
-        m.d.sync += timer.eq(period - 2)
-    with m.Else():
-        m.d.sync += timer.eq(timer - 1)
+    # The timer is only ever cleared: loading two constants would break an iCE40's carry chain.
+    timer = Signal(range(period), reset_less=True)
+    tick, wrap = Signal(), Signal()
+    m.d.sync += [
+        timer.eq(Mux(enable & ~wrap, timer + 1, 0)),
+        wrap.eq(enable & (timer == period - 2)),
+        tick.eq(enable & (timer == first - 2)),
+    ]
     return tick
 
 
@@ -61,16 +61,16 @@ class Transmitter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        busy, bits_left = Signal(), Signal(range(10), reset_less=True)
+        busy, bit = Signal(), Signal(range(10), reset_less=True)
         tick = _ticks(m, busy, self._divisor, self._divisor)
         # Inverted, so that the line is idle while an FPGA's registers are still zero.
         spaces = Signal(9)
         m.d.comb += [self.line.eq(~spaces[0]), self.i.ready.eq(~busy)]
         with m.If(~busy):
-            m.d.sync += bits_left.eq(9)
+            m.d.sync += bit.eq(0)
             with m.If(self.i.valid):
                 m.d.sync += [busy.eq(1), spaces.eq(Cat(1, ~self.i.payload))]
         with m.Elif(tick):
-            m.d.sync += [busy.eq(bits_left != 0), bits_left.eq(bits_left - 1)]
+            m.d.sync += [busy.eq(bit != 9), bit.eq(bit + 1)]
             m.d.sync += spaces.eq(spaces[1:])
         return m

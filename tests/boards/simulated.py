@@ -36,6 +36,12 @@ class SimulatedBoard:
     def __init__(self, circuit, identity, divisor=4):
         self._shell = Shell(circuit, identity, divisor)
         self._design = CompiledDesign(self._shell)
+        self._begin(divisor)
+
+    def _run(self, levels):
+        return self._design.sweep([(self._shell.rx, levels)], [self._shell.tx])[0]
+
+    def _begin(self, divisor):
         self._divisor = divisor
         self._unfinished = np.zeros(0, np.uint8)
         self._arrived = bytearray()
@@ -59,7 +65,7 @@ class SimulatedBoard:
 
     def drive(self, levels):
         """Runs a cycle for each level of `rx`. Tells whether a byte came out."""
-        (tx,) = self._design.sweep([(self._shell.rx, levels)], [self._shell.tx])
+        tx = self._run(levels)
         data, self._unfinished = decode(np.concatenate([self._unfinished, tx]), self._divisor)
         first, self.bytes_to_host = self.bytes_to_host, self.bytes_to_host + len(data)
         self._arrived += _damaged(data, first, self.to_host)

@@ -1,0 +1,32 @@
+import pickle
+from typing import get_args
+
+import pytest
+
+from hlsgen_boards.devices import device, devices
+from hlsgen_boards.errors import BadUsage
+from hlsgen_rtl.steps import Primitive
+
+
+@pytest.mark.parametrize("each", devices(), ids=lambda each: each.name)
+def test_every_primitive_takes_time_and_more_for_more_bits(each):
+    for primitive in get_args(Primitive):
+        delays = [each.delays.delay(((primitive, size),)) for size in (1, 4, 20, 64, 128)]
+        assert delays[0] > 0 and delays == sorted(delays)
+
+
+def test_the_default():
+    assert device() == device("ECP5-85F")
+
+
+def test_an_unknown_device_is_bad_usage_in_any_process():
+    with pytest.raises(BadUsage, match="ice40-up5k") as caught:
+        device("ecp6")
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (str(copy), copy.exit_status) == (str(caught.value), 2)
+
+
+def test_blocks_for_an_array():
+    assert device("ice40-up5k").blocks_for(32, 1024) == 8
+    assert device("ice40-up5k").blocks_for(32, 4) == 2
+    assert device("ecp5-85f").blocks_for(32, 1024) == 2
