@@ -176,13 +176,17 @@ class LoadStoreQueue(wiring.Component):
         loads.leave(delivers)
 
         # Write.
+        # An arbiter that favoured writes would drain the queue in one run, and leave the memory
+        # idle for a latency after the run of reads that follows. So a write gives way to a read.
+        writes, yields = self.write.valid & self.write.ready, Signal()
+        m.d.sync += yields.eq(writes & self.read.valid & ~self.read.ready)
         overtakes = ~loads.empty & (stores_before[loads.left] == stores.left)
         complete = (stores.left != store_addressed) & (stores.left != filled)
         m.d.comb += [
-            self.write.valid.eq(complete & ~overtakes),
+            self.write.valid.eq(complete & ~overtakes & ~yields),
             self.write.payload.eq(Cat(store_addresses[stores.left], words[stores.left])),
         ]
-        stores.leave(self.write.valid & self.write.ready)
+        stores.leave(writes)
 
         results = Cat(result.valid for result in self.load_data)
         m.d.comb += self.busy.eq(~loads.empty | ~stores.empty | results.any())

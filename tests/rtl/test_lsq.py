@@ -63,6 +63,7 @@ def check(
     latency=1,
     stalls=0.0,
     dual_port=False,
+    favoured=None,
     strobes=False,
     dependent=1.0,
     grudging=False,
@@ -154,7 +155,7 @@ def check(
                 assert offers["read"] != offers["write"] % (1 << ADDRESS)
             granted = [name for name in offers if goes()]
             if len(granted) == 2 and not dual_port:
-                del granted[rng.randrange(2)]
+                granted = [favoured or rng.choice(granted)]
             held = {name: item for name, item in offers.items() if name not in granted}
             drive += [(port.ready, name in granted) for name, port in ports.items()]
             if "read" in granted:
@@ -248,6 +249,12 @@ def test_cycles_for_each_update(bins, latency, dual_port, limit):
         [rng.randrange(bins) for _ in range(n)], latency=latency, dual_port=dual_port
     )
     assert cycles <= limit * n + latency
+
+
+@pytest.mark.parametrize("favoured", ["read", "write"])
+def test_an_unfair_arbiter_costs_nothing(favoured):
+    n, latency = 150, 20
+    assert histogram(range(n), latency=latency, favoured=favoured) <= 2.05 * n + latency
 
 
 def test_a_group_must_fit():
