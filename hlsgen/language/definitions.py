@@ -13,7 +13,7 @@ from typing import Any
 from hlsgen.errors import Error, Location, Refused
 from hlsgen.language import syntax
 from hlsgen.language.constants import freeze
-from hlsgen.language.types import I64, Declared, ScalarType, declared
+from hlsgen.language.types import I64, Declared, declared
 
 _MISSING = object()
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -59,9 +59,11 @@ class Definition:
         arguments = self.tree.args
         return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
 
-    def scalar_type(self, name: str) -> ScalarType | None:
-        found = self.types.get(name)
-        return found if isinstance(found, ScalarType) else None
+    def shares_scope_with(self, other: FunctionType) -> bool:
+        """`other` is defined in a function that encloses this one too."""
+        scope = other.__qualname__.rpartition(".")[0]
+        is_inside = self._function.__qualname__.startswith(f"{scope}.")
+        return is_inside and other.__code__.co_filename == self.file
 
     def _read_signature(self) -> None:
         for name, parameter in self.signature.parameters.items():
@@ -177,7 +179,8 @@ def capture_helpers(root: Definition, of_kernel: Callable[[object], Definition |
                 if isinstance(value, FunctionType) and not _is_library(value, root):
                     if value not in known:
                         lines = syntax.source_lines(value)
-                        known[value] = Definition(value, lines, root.enclosing, is_kernel=False)
+                        enclosing = root.enclosing if root.shares_scope_with(value) else {}
+                        known[value] = Definition(value, lines, enclosing, is_kernel=False)
                         pending.append(known[value])
                     values[name] = known[value]
                 elif definition := of_kernel(value):

@@ -12,7 +12,7 @@ from typing import Any
 
 from hlsgen.errors import Location, Refused
 from hlsgen.language import intrinsics, syntax
-from hlsgen.language.arrays import FromEnd
+from hlsgen.language.arrays import FromEnd, View
 from hlsgen.language.definitions import Definition
 from hlsgen.language.faults import Fault
 from hlsgen.language.types import Declared, ScalarType
@@ -46,7 +46,7 @@ def _conversion(wanted: Declared, name: str) -> Callable[[Any], Any]:
             raise Fault(f"`{name}` ends without returning a value", remedy="add a `return`")
         if isinstance(wanted, ScalarType):
             return wanted.convert(value)
-        if not isinstance(value, tuple) or len(value) != len(wanted):
+        if not isinstance(value, tuple | View) or len(value) != len(wanted):
             raise Refused(f"`{name}` must return {len(wanted)} values, as its annotation says")
         return tuple(_conversion(t, name)(item) for t, item in zip(wanted, value, strict=True))
 

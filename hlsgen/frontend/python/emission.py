@@ -31,6 +31,7 @@ _COMPARISONS = {
     Op.LESS: (ir.ULT, ir.SLT),
     Op.LESS_OR_EQUAL: (ir.ULE, ir.SLE),
 }
+_WRAP_SOONER = "wrap it sooner, with a cast or an annotation"
 _EXACT_IN_A_DOUBLE = Interval(-(1 << 53), 1 << 53)
 
 
@@ -70,6 +71,9 @@ class Emitter:
     def _define(self, term: Term) -> None:
         bits = self._widths.bits(term)
         self._location = term.location
+        if bits > limits.WIDTH:
+            reason = f"this value needs more than the limit of {limits.WIDTH:,} bits"
+            raise Refused(reason, term.location, _WRAP_SOONER)
         if bits and (term.op in (Op.WRITE, Op.PUT, Op.PREFETCH)):
             self._add(self._send(term))
         elif bits and not self._widths.is_constant(term):
@@ -82,8 +86,7 @@ class Emitter:
 
     def _apply(self, operation: ir.Operation, *inputs: Value, width: int = 0) -> Value:
         output = Value(width or (1 if operation.compares else inputs[0].width))
-        remedy = "wrap it sooner, with a cast or an annotation"
-        limits.check(output.width, limits.WIDTH, "bits in a value", self._location, remedy)
+        limits.check(output.width, limits.WIDTH, "bits in a value", self._location, _WRAP_SOONER)
         self._add(Compute(operation, inputs, output, self._location))
         return output
 

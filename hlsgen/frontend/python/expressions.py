@@ -107,10 +107,13 @@ class Expressions(ABC):
 
     def as_scalar(self, value: object) -> Scalar:
         if not isinstance(value, Scalar):
-            is_array = isinstance(value, ArrayReference | tuple)
+            remedies: dict[type, str] = {
+                ArrayReference: "work on one element at a time",
+                tuple: "unpack it, or annotate a tuple, as in `tuple[i32, i32]`",
+            }
             raise self.builder.refusal(
                 f"expected a number, not {describe(value)}",
-                "work on one element at a time" if is_array else "a kernel computes with numbers",
+                remedies.get(type(value), "a kernel computes with numbers"),
             )
         return value
 

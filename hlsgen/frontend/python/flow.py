@@ -10,6 +10,7 @@ from hlsgen.frontend.python.arithmetic import Arithmetic
 from hlsgen.frontend.python.builder import Builder
 from hlsgen.frontend.python.terms import Op, Step, Term
 from hlsgen.frontend.python.values import (
+    INTEGER,
     UNSET,
     ArrayReference,
     Conflict,
@@ -24,6 +25,8 @@ from hlsgen.ir.graph import POINTER_WIDTH
 Variables = dict[str, object]
 Join = Callable[[list[Term], int], Term]
 """Makes one term of one for each path, given its opaque width."""
+
+_PRECISE_ROUNDS = 6
 
 
 @dataclass
@@ -53,6 +56,18 @@ class Forecast:
     def __init__(self) -> None:
         self.forms: dict[tuple[Hashable, str], object] = {}
         self.has_changed = False
+        self._rounds = 0
+
+    def begin_round(self) -> None:
+        self.has_changed = False
+        self._rounds += 1
+
+    def form(self, key: Hashable, name: str, first: object) -> object:
+        """At the top of a loop, given the variable's form before it."""
+        form = common_form(first, self.forms.get((key, name), UNSET))
+        # That an integer is no longer 0 would pass along a delay line one variable a round.
+        is_integer = isinstance(form, Kind) and form.types == INTEGER.types
+        return INTEGER if is_integer and self._rounds > _PRECISE_ROUNDS else form
 
 
 class Flow:
@@ -174,7 +189,7 @@ class Flow:
 
         for name in assigned:
             value = variables.get(name, UNSET)
-            form = common_form(form_of(value), self._forecast.forms.get((key, name), UNSET))
+            form = self._forecast.form(key, name, form_of(value))
             loop.forms[name] = form
             loop.variables[name] = self._join(form, [value], [entry], partial(join, name))
         return loop

@@ -1,5 +1,6 @@
 """Loads and runs a user's Python program."""
 
+import itertools
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -158,6 +159,8 @@ def _print_traceback(error: Exception) -> None:
     pending = [report]
     while pending:
         part = pending.pop()
-        part.stack[:] = [frame for frame in part.stack if not _in_package(frame.filename)]
+        # Our frames come before the program's, and after them if it caught an error of ours.
+        frames = itertools.dropwhile(lambda frame: _in_package(frame.filename), part.stack)
+        part.stack[:] = itertools.takewhile(lambda frame: not _in_package(frame.filename), frames)
         pending += filter(None, [part.__cause__, part.__context__, *(part.exceptions or ())])
     report.print()

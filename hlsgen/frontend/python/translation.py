@@ -41,7 +41,7 @@ def translate(kernel: Definition) -> Translation:
     forecast = Forecast()
     with syntax.deep_recursion(kernel.location):
         while True:
-            forecast.has_changed = False
+            forecast.begin_round()
             attempt = _Attempt(kernel, forecast)
             try:
                 results = attempt.inline_kernel()
