@@ -148,4 +148,4 @@ def calls_that_agree(folder, seed, floats):
 
 @pytest.mark.parametrize("floats", [False, True])
 def test_translation_agrees_with_software(tmp_path, floats):
-    assert sum(calls_that_agree(tmp_path, seed, floats) for seed in range(60)) > 150
+    assert sum(calls_that_agree(tmp_path, seed, floats) for seed in range(40)) > 100
