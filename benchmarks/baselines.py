@@ -110,12 +110,15 @@ def histogram() -> Circuit:
         m.d.comb += [k.h_rd_en.eq(has_bin), k.h_rd_addr.eq(k.idx_rd_data)]
 
         # A read that meets the write of its own bin is undefined, so the sum is passed on.
-        collided = _delayed(m, Mux(k.h_wr_en, k.h_wr_addr == k.h_rd_addr, 0), reset_less=True)
+        # The comparison ends in the multiplexer's LUTs, which have an input to spare.
+        differs = k.h_wr_addr ^ k.h_rd_addr
+        matches = Cat(differs[:8] == 0, k.h_wr_en & (differs[8:] == 0))
+        collided = _delayed(m, matches, reset_less=True).all()
         previous = _delayed(m, k.h_wr_data, reset_less=True)
         m.d.comb += [
             k.h_wr_en.eq(_delayed(m, has_bin)),
             k.h_wr_addr.eq(_delayed(m, k.h_rd_addr, reset_less=True)),
-            k.h_wr_data.eq(Mux(collided, previous, k.h_rd_data) + k.w_rd_data),
+            k.h_wr_data.eq(k.w_rd_data + Mux(collided, previous, k.h_rd_data)),
             k.done_valid.eq(~k.start_ready & ~has_bin & ~k.h_wr_en),
         ]
 
@@ -129,14 +132,14 @@ def gcd() -> Circuit:
     def describe(m: Module, k: _Kernel) -> None:
         _track_call(m, k)
         a, b = Signal(32, reset_less=True), Signal(32, reset_less=True)
-        a_less_b, b_less_a = Signal(33), Signal(33)
-        m.d.comb += [a_less_b.eq(a - b), b_less_a.eq(b - a)]
-        with m.If(k.start_ready | b_less_a[-1]):
+        # Idleness goes in above the operands, so that each borrow is an enable as it stands.
+        a_less_b, b_less_a = Signal(34), Signal(34)
+        m.d.comb += [a_less_b.eq(a - Cat(b, k.start_ready)), b_less_a.eq(b - Cat(a, k.start_ready))]
+        with m.If(b_less_a[-1]):
             m.d.sync += a.eq(Mux(k.start_ready, k.a, a_less_b))
-        with m.If(k.start_ready | a_less_b[-1]):
+        with m.If(a_less_b[-1]):
             m.d.sync += b.eq(Mux(k.start_ready, k.b, b_less_a))
-        m.d.comb += k.result.eq(a)
-        m.d.comb += k.done_valid.eq(~k.start_ready & ~a_less_b[-1] & ~b_less_a[-1])
+        m.d.comb += [k.result.eq(a), k.done_valid.eq(~a_less_b[-1] & ~b_less_a[-1])]
 
     ports = KernelPorts((ScalarPort("a", 32), ScalarPort("b", 32)), (_RESULT,))
     return Circuit("gcd", ports, _Kernel(ports, describe))

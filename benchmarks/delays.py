@@ -17,11 +17,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import hlsgen_boards
 from amaranth.back import rtlil
 from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import wiring
-
-import hlsgen_boards
 from hlsgen_boards.devices import Device, device
 from hlsgen_boards.flow import Flow, timing
 from hlsgen_boards.harness import Harness
@@ -171,15 +170,19 @@ def measure(fabric: Fabric) -> dict[str, object]:
     }
 
 
-def main() -> None:
-    models = json.loads(MODELS.read_bytes())
-    for name in sys.argv[1:] or FABRICS:
-        models[name] = measure(FABRICS[name])
-        print(name, models[name], flush=True)
+def save(name: str, model: Mapping[str, object]) -> None:
+    models = json.loads(MODELS.read_bytes()) | {name: model}
     # No tool here can time a 7-series part, so it borrows the delays of a fast ECP5.
     models["xc7"] = models["ecp5-8"] | {"dsp_width": 17}
     rows = (f"  {json.dumps(name)}: {json.dumps(model)}" for name, model in models.items())
     MODELS.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+
+
+def main() -> None:
+    for name in sys.argv[1:] or FABRICS:
+        model = measure(FABRICS[name])
+        print(name, model, flush=True)
+        save(name, model)
 
 
 if __name__ == "__main__":

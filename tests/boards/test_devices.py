@@ -2,7 +2,6 @@ import pickle
 from typing import get_args
 
 import pytest
-
 from hlsgen_boards.devices import device, devices
 from hlsgen_boards.errors import BadUsage
 from hlsgen_rtl.steps import Primitive

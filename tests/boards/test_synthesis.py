@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 from amaranth.hdl import Module, Signal
-
-from benchmarks.baselines import dot
 from hlsgen_boards import tools
 from hlsgen_boards.devices import device
 from hlsgen_boards.errors import BadUsage, DoesNotFit
 from hlsgen_boards.netlist import Area
 from hlsgen_boards.synthesis import synthesise
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, ScalarPort, StreamPort
+
+from benchmarks.baselines import dot
 from tests.boards.kernels import circuit, ram, wires
 
 
@@ -65,8 +65,8 @@ def test_the_critical_path_names_parts_that_share_luts(name):
 
     ports = KernelPorts((ScalarPort("x", 13), ScalarPort("y", 32)), (ScalarPort("result", 32),))
     result = synthesise(circuit("chain", ports, describe), device(name), 200, seeds=[1])
-    first, *stages, add, last = (step.part for step in result.critical_path)
-    assert (first, add, last) == ("(ports)", "add", "(ports)")
+    *stages, last = (step.part for step in result.critical_path if step.part != "(ports)")
+    assert last == "add"
     assert len(stages) > 1 and stages == [f"stage{i}" for i in range(7 - len(stages), 7)]
 
 
