@@ -19,6 +19,8 @@ from cocotb.triggers import ClockCycles, RisingEdge, Timer, with_timeout
 from cocotb_tools.runner import get_runner
 from cocotbext import axi
 
+from tests import tools
+
 PERIOD = 10
 """Nanoseconds."""
 
@@ -44,25 +46,18 @@ class Outcome:
     cycles: int
 
 
-def run(circuit, calls, folder, *, latency=1, pauses=0.0):
-    # Not needed inside the simulator, where they would only slow its start.
-    from hlsgen_rtl.axi import AxiKernel, c_header
-    from hlsgen_rtl.verilog import component_to_verilog
-
-    from tests import tools
-
+def run(verilog, header, calls, folder, *, latency=1, pauses=0.0):
     tools.require("iverilog")
-    source = folder / "kernel.v"
-    source.write_text(component_to_verilog(AxiKernel(circuit, latency=latency), "kernel"))
-    memories = [port.name for port in circuit.ports.memories]
-    streams = {port.name: port.is_input for port in circuit.ports.streams}
-    job = folder / "job"
-    job.write_bytes(pickle.dumps((c_header(circuit), memories, streams, calls, latency, pauses)))
+    source, job = folder / "kernel.v", folder / "job"
+    source.write_text(verilog)
+    top = re.search(r"^module (\w+)", verilog, re.MULTILINE)[1]
+    memories = re.findall(r"#define \w+_ERROR_BIT_(\w+)", header)
+    ends = re.findall(r"(input|output)[a-z ]* (\w+)_tvalid", verilog)
+    streams = {name: direction == "input" for direction, name in ends}
+    job.write_bytes(pickle.dumps((header, memories, streams, calls, latency, pauses)))
     runner = get_runner("icarus")
-    runner.build(
-        sources=[source], hdl_toplevel="kernel", build_dir=folder, timescale=("1ns", "1ns")
-    )
-    runner.test(test_module=__name__, hdl_toplevel="kernel", extra_env={"JOB": str(job)})
+    runner.build(sources=[source], hdl_toplevel=top, build_dir=folder, timescale=("1ns", "1ns"))
+    runner.test(test_module=__name__, hdl_toplevel=top, extra_env={"JOB": str(job)})
     return pickle.loads(job.with_name("outcomes").read_bytes())
 
 

@@ -4,12 +4,19 @@ import random
 from dataclasses import replace
 
 import pytest
-from hlsgen_rtl.axi import AxiKernel
+from hlsgen_rtl.axi import AxiKernel, c_header
+from hlsgen_rtl.verilog import component_to_verilog
 
 from tests.rtl.axi.host import Call, run
 from tests.rtl.axi.relay import PORTS, Request, encode, in_order, random_memory, relay, traffic
 
 PAGE = 0x12_0000_0000
+
+
+def run_relay(port, calls, folder, *, latency=1, pauses=0.0):
+    circuit = relay(port)
+    verilog = component_to_verilog(AxiKernel(circuit, latency=latency), circuit.name)
+    return run(verilog, c_header(circuit), calls, folder, latency=latency, pauses=pauses)
 
 
 def relayed(port, requests, base, memory, **options):
@@ -25,7 +32,7 @@ def test_any_traffic_keeps_its_order(kind, tmp_path):
     base = PAGE - 21 * port.word_size  # The subordinate checks that no burst crosses a page.
     requests, memory = traffic(port, rng, 160), random_memory(port, rng)
     call = relayed(port, requests, base, {base: memory})
-    (outcome,) = run(relay(port), [call], tmp_path, latency=4, pauses=0.3)
+    (outcome,) = run_relay(port, [call], tmp_path, latency=4, pauses=0.3)
     reads, final = in_order(port, requests, memory)
     assert {position: outcome.streams["responses"][position] for position in reads} == reads
     assert outcome.memory == {base: final}
@@ -41,7 +48,7 @@ def test_errors_are_kept_for_one_call_and_arguments_for_all_of_it(tmp_path):
         relayed(port, [Request(0)], PAGE + 2, memory),
         relayed(port, [Request(-1)] * 100, PAGE + 8, memory, meddle="a_base"),
     ]
-    outcomes = run(relay(port), calls, tmp_path)
+    outcomes = run_relay(port, calls, tmp_path)
     assert [outcome.errors for outcome in outcomes] == [{"a"}, {"a"}, {"a"}, set()]
     assert outcomes[-1].streams["responses"] == [0x07060504] * 100
 

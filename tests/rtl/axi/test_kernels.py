@@ -1,15 +1,51 @@
-"""Whole kernels, as Verilog, against cocotbext-axi."""
+"""Compiled kernels, as Verilog, against cocotbext-axi."""
 
 import numpy as np
 import pytest
-from hlsgen_rtl.axi import EXTRA_LATENCY
 
+import hlsgen
+from hlsgen import Array, InStream, OutStream, i32, kernel, u8
 from tests.rtl.axi.host import Call, run
-from tests.rtl.axi.loops import checksum, dot, histogram, running_sum, update
 
 A, B, C = 0x1_0000_0F84, 0x2FF0, 0x8FFC
 """Each array runs over the end of a page."""
 N = 100
+
+
+@kernel
+def dot(a: Array[i32], b: Array[i32], n: i32) -> i32:
+    total: i32 = 0
+    for i in range(n):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def checksum(a: Array[i32], n: i32) -> i32:
+    total: i32 = 0
+    for i in range(n):
+        total += a[i]
+    return total
+
+
+@kernel
+def update(a: Array[i32], n: i32):
+    for i in range(n):
+        a[i] = a[i] * 3 + 1
+
+
+@kernel
+def histogram(h: Array[i32], idx: Array[u8], w: Array[i32], n: i32):
+    for i in range(n):
+        h[idx[i]] += w[i]
+
+
+@kernel
+def running_sum(items: InStream[i32], sums: OutStream[i32], n: i32):
+    total: i32 = 0
+    for _ in range(n):
+        total += items.get()
+        sums.put(total)
 
 
 @pytest.fixture
@@ -19,8 +55,8 @@ def numbers():
 
 
 def on_axi(function, calls, folder, *, latency=5, pauses=0.3):
-    circuit = function(latency + EXTRA_LATENCY)
-    return run(circuit, calls, folder, latency=latency, pauses=pauses)
+    design = hlsgen.compile(function, memory="axi", latency=latency)
+    return run(design.verilog(), design.header(), calls, folder, latency=latency, pauses=pauses)
 
 
 def test_dot_product_and_a_bus_error(numbers, tmp_path):
