@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 
 import networkx as nx
 
 from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
-from hlsgen.ir.structure import Conditional, Loop, Structural
+from hlsgen.ir.storage import Memory
+from hlsgen.ir.structure import Conditional, Loop, Structural, captures
 from hlsgen.target import units
 from hlsgen.target.options import Options
 
@@ -31,6 +32,8 @@ def flow_graph(loop: Loop) -> nx.DiGraph:
             for child in region.nodes:
                 # A loop's test reaches its body through its variables.
                 visit(child, inner if isinstance(node, Conditional) else control)
+        if isinstance(node, Loop) and node.interleave:
+            inner += [*node.inputs, *captures(node.body), *node.body.results]
         for value, sources in node.crossings():
             connect([*sources, *inner], value)
 
@@ -70,9 +73,9 @@ def recurrences(loop: Loop) -> list[set[Value]]:
 
 def port_use(
     region: Region, trips: Mapping[Loop, int], options: Options, worst: bool = True
-) -> Counter[Hashable]:
+) -> Counter[tuple[Memory, bool]]:
     """The cycles for which one run of the region occupies each memory port."""
-    use: Counter[Hashable] = Counter()
+    use: Counter[tuple[Memory, bool]] = Counter()
     for node in region.nodes:
         if isinstance(node, Access):
             use[node.memory, options.is_ram(node.memory) and isinstance(node, Store)] += 1

@@ -43,3 +43,6 @@ class Source(Protocol):
         Updates the arguments in place and returns the result, or raises and leaves them as
         they were. Software is stopped once any one loop has run `limit` iterations in all.
         """
+
+    def close(self) -> None:
+        """Frees what calls have started, and forgets any static variables."""

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from hlsgen_boards import devices
 from hlsgen_boards.timing import DelayModel
+from hlsgen_rtl.axi import EXTRA_LATENCY
 from hlsgen_rtl.steps import Path
 
 from hlsgen import limits
@@ -82,4 +83,4 @@ class Options:
         return self.memory == "ram" or memory.place is not Place.OUTSIDE
 
     def latency_of(self, memory: Memory) -> int:
-        return 1 if self.is_ram(memory) else self.latency
+        return 1 if self.is_ram(memory) else self.latency + EXTRA_LATENCY * (self.memory == "axi")

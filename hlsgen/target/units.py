@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux
@@ -87,6 +87,19 @@ def iterating_unit(operation: op.Operation, width: int) -> Any:
     if operation in op.DIVISIONS:
         return arithmetic.Divider(width, **_division(operation))
     return (arithmetic.FloatDivider if operation is op.FDIV else arithmetic.FloatSquareRoot)(width)
+
+
+@cache
+def iterating_cycles(operation: op.Operation, width: int) -> tuple[int, int]:
+    """The latency and the interval of that unit."""
+    unit = iterating_unit(operation, width)
+    unit._MustUse__silence = True  # It is never elaborated, and Amaranth would warn of that.
+    return unit.latency, unit.interval
+
+
+def is_wiring(node: Compute) -> bool:
+    constant_shift = node.operation in op.SHIFTS and isinstance(node.inputs[1], Constant)
+    return node.operation in op.RESIZES or constant_shift
 
 
 def _division(operation: op.Operation) -> dict[str, bool]:

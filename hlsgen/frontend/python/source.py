@@ -89,6 +89,9 @@ class PythonSource:
         _update(given, arrays, streams)
         return outcome.result
 
+    def close(self) -> None:
+        """A Python kernel keeps nothing between calls."""
+
     def _parameter(self, name: str) -> Location:
         return self._kernel.locate(next(x for x in self._kernel.parameters if x.arg == name))
 

@@ -1,0 +1,187 @@
+"""A compiled kernel, and all that can be done with it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from amaranth.lib import wiring
+from hlsgen_rtl.axi import AxiKernel, c_header
+from hlsgen_rtl.verilog import component_to_verilog, to_verilog
+
+from hlsgen.api.simulation import Settings, Simulation
+from hlsgen.api.sources import KernelLike, source_of
+from hlsgen.elaborate.compiled import Compiled, compile_procedure
+from hlsgen.errors import Refused
+from hlsgen.ir.calls import Source
+from hlsgen.lowering.elements import LoopReport
+from hlsgen.report.figures import Figures
+from hlsgen.report.summary import summary
+from hlsgen.target.options import Options
+
+if TYPE_CHECKING:
+    from hlsgen.api.hardware import Connection
+
+_SETTINGS = {field.name for field in fields(Settings)}
+_OPTIONS = {field.name for field in fields(Options)}
+
+
+@dataclass(frozen=True)
+class Run:
+    result: Any
+    cycles: int
+    """From the cycle that accepts the arguments to the first that offers the result."""
+
+
+def compile(
+    kernel: KernelLike,
+    *,
+    top: str | None = None,
+    include: Sequence[str] = (),
+    define: Sequence[str] | Mapping[str, object] = (),
+    board: str | None = None,
+    **options: Any,
+) -> "Design":
+    """Compiles a `@kernel` function, a Python file, or one or more C files.
+
+    The options are those of the command line, with underscores. A `board` sets the defaults of
+    `memory`, `device` and `mhz`.
+    """
+    for name in options.keys() - _OPTIONS - _SETTINGS:
+        known = ", ".join(sorted(_OPTIONS | _SETTINGS | {"top", "include", "define", "board"}))
+        raise Refused(f"there is no option `{name}`", remedy=f"the options are {known}")
+    settings = Settings(**{name: options.pop(name) for name in _SETTINGS & options.keys()})
+    chosen = options_for(options, board)
+    if isinstance(define, Mapping):
+        define = [f"{name}={value}" for name, value in define.items()]
+    source = source_of(kernel, top, _listed(include), _listed(define), chosen.may_alias)
+    return Design(source, compile_procedure(source.translate(), chosen), settings, board)
+
+
+def _listed(items: Any) -> list[Any]:
+    return list(items) if isinstance(items, list | tuple | set | frozenset) else [items]
+
+
+def options_for(options: dict[str, Any], board: str | None) -> Options:
+    if board is not None:
+        from hlsgen.api.hardware import board_defaults
+
+        options = board_defaults(board) | options
+    aliases = _listed(options.get("may_alias", ()))
+    if all(isinstance(name, str) and "," not in name for name in aliases) and aliases:
+        aliases = [aliases]
+    groups = [group.split(",") if isinstance(group, str) else _listed(group) for group in aliases]
+    return Options(
+        **options | {"disable": _listed(options.get("disable", ())), "may_alias": groups}
+    )
+
+
+class Design:
+    """What `compile` gives."""
+
+    def __init__(
+        self, source: Source, compiled: Compiled, settings: Settings, board: str | None = None
+    ) -> None:
+        self._source, self._compiled, self._settings, self._board = (
+            source,
+            compiled,
+            settings,
+            board,
+        )
+        self._simulation: Simulation | None = None
+        self._figures: Figures | None = None
+
+    @property
+    def name(self) -> str:
+        """Of the Verilog module."""
+        return self._compiled.interface.name
+
+    @property
+    def loops(self) -> list[LoopReport]:
+        """Each has its `line`, its `ii`, and the `reason` that it is no smaller."""
+        return list(self._compiled.dataflow.loops)
+
+    def __str__(self) -> str:
+        return "\n".join(summary(self._compiled))
+
+    def __repr__(self) -> str:
+        return f"<hlsgen design {self.name}>"
+
+    def simulate(self, /, *arguments: Any, **keywords: Any) -> Run:
+        """Calls the circuit and checks it against software. Updates arrays in place.
+
+        A keyword that is no parameter of the kernel may override `engine`, `stalls`, `seed`,
+        `vcd` or `max_cycles`. Calls with the same settings follow one another with no reset.
+        """
+        function = self._compiled.dataflow.function
+        declared = [*self._compiled.dataflow.parameters, *function.arrays, *function.channels]
+        overrides = _SETTINGS & keywords.keys() - {item.name for item in declared}
+        settings = replace(self._settings, **{name: keywords.pop(name) for name in overrides})
+        if self._simulation is None or self._simulation.settings != settings:
+            self._reset()
+            self._simulation = Simulation(self._compiled, settings, counting=True)
+        simulation = self._simulation
+        try:
+            result = self._source.call(arguments, keywords, simulation, settings.max_cycles)
+        except Refused:
+            raise
+        except BaseException:
+            self._reset()
+            raise
+        del simulation.outcomes[:-1]
+        return Run(result, simulation.outcomes[-1].cycles)
+
+    def _reset(self) -> None:
+        """Software and the circuit forget their static variables together."""
+        if self._simulation is not None:
+            self._simulation.close()
+            self._source.close()
+        self._simulation = None
+
+    def component(self) -> wiring.Component:
+        """A new instance of the circuit, for a design of your own."""
+        circuit, options = self._compiled.new_circuit(), self._compiled.options
+        if options.memory == "axi":
+            return AxiKernel(circuit, latency=options.latency)
+        return circuit.component
+
+    def verilog(self) -> str:
+        """One self-contained module."""
+        if self._compiled.options.memory == "axi":
+            return component_to_verilog(self.component(), self.name)
+        return to_verilog(self._compiled.new_circuit())
+
+    def header(self) -> str:
+        """The control registers as C macros, with `memory="axi"`."""
+        if self._compiled.options.memory != "axi":
+            raise Refused("only an AXI design has registers", remedy='compile with memory="axi"')
+        return c_header(self._compiled.new_circuit())
+
+    def synthesise(self, progress: Callable[[str], None] | None = None) -> "Figures":
+        """Synthesises, places and routes the kernel alone. Missed timing is a result."""
+        from hlsgen.api import hardware
+
+        self._figures = hardware.synthesise(self._compiled, progress)
+        return self._figures
+
+    def build(
+        self,
+        directory: str | Path,
+        *,
+        program: bool = False,
+        progress: Callable[[str], None] | None = None,
+    ) -> "Figures":
+        """Builds a bitstream for the design's board, and loads it if `program` is set."""
+        from hlsgen.api import hardware
+
+        self._figures = hardware.build(
+            self._compiled, self._board, Path(directory), program, progress
+        )
+        return self._figures
+
+    def connect(self, port: Any, timeout: float | None = 10) -> "Connection":
+        """The board on a serial port, as an object to call like the kernel."""
+        from hlsgen.api.hardware import BoardExecutor, Connection
+
+        board = BoardExecutor(self._compiled, port, timeout)
+        return Connection(self._source, board, self._settings.max_cycles)

@@ -1,0 +1,72 @@
+"""Puts a simulator's failure in terms of the kernel's source."""
+
+from hlsgen_sim import AddressError, MissingTool, OutOfCycles, SimulationError, Stuck
+
+from hlsgen.elaborate.compiled import Compiled
+from hlsgen.errors import CycleLimit, Deadlock, Error, Failure, Location, Refused
+from hlsgen.ir.storage import Ends
+from hlsgen.lowering import elements as el
+
+_OUR_FAULT = "this is a fault in hlsgen; `--ordering in-order` or `--disable PASS` may avoid it"
+
+
+def explain(error: SimulationError, compiled: Compiled) -> Error:
+    function = compiled.dataflow.function
+    match error:
+        case MissingTool():
+            return Refused(str(error), remedy=f"install {error.program}, or use `--engine jit`")
+        case Stuck():
+            return _deadlock(_waiting(error.channels, compiled), compiled)
+        case OutOfCycles():
+            place = _running_loop(error.channels, compiled) or function.location
+            reason = f"the call is still running after {error.cycle:,} cycles"
+            return CycleLimit(reason, place, "raise `--max-cycles` if it does end")
+        case AddressError():
+            (memory,) = (
+                m for m, port in compiled.interface.memories.items() if port.name == error.port
+            )
+            sites = (x for x in compiled.dataflow.elements if getattr(x, "memory", None) is memory)
+            reason = f"the circuit reached outside `{memory.name}`, at address {error.address:,}"
+            remedy = "if the array has a depth, make sure that the program stays within it"
+            return Failure(reason, next(sites).location, remedy)
+    return Failure(str(error), function.location)
+
+
+def _waiting(channels: dict[str, tuple[bool, bool]], compiled: Compiled) -> list[el.Element]:
+    """The elements that are offered a token and do not take it."""
+    consumers = compiled.dataflow.consumers()
+    stalled = (name for name, (valid, ready) in channels.items() if valid and not ready)
+    return [consumers[compiled.channels[name]] for name in stalled]
+
+
+def _running_loop(channels: dict[str, tuple[bool, bool]], compiled: Compiled) -> Location | None:
+    rings = {
+        el.producer(compiled.channels[name]).ring for name, (valid, _) in channels.items() if valid
+    }
+    return next((ring.location for ring in compiled.dataflow.rings if ring in rings), None)
+
+
+def _deadlock(waiting: list[el.Element], compiled: Compiled) -> Deadlock:
+    for send in waiting:
+        if isinstance(send, el.Send) and send.channel.ends is Ends.BOTH:
+            channel = send.channel
+            declared = f", at {channel.location}" if channel.location else ""
+            return Deadlock(
+                f"deadlock: channel `{channel.name}` is full, and its reader is waiting for this line",
+                send.location,
+                f"raise its depth from {channel.depth}{declared}, or read it sooner",
+            )
+    for receive in waiting:
+        if isinstance(receive, el.Receive):
+            return Deadlock(
+                f"deadlock: channel `{receive.channel.name}` is empty, and nothing can fill it",
+                receive.location,
+                "put an item in for every one that is taken",
+            )
+    for site in waiting:
+        if isinstance(site, el.Enqueue | el.Allocation | el.Queued):
+            kind = "address" if isinstance(site, el.Enqueue) else "load-store"
+            reason = f"deadlock: the {kind} queue of `{site.memory.name}` does not move"
+            return Deadlock(reason, site.location, _OUR_FAULT)
+    place = next((x.location for x in waiting), compiled.dataflow.function.location)
+    return Deadlock("deadlock: a value waits here for ever", place, _OUR_FAULT)

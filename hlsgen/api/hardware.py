@@ -1,0 +1,166 @@
+"""Synthesis, bitstreams and boards, in terms of the kernel's source."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Self
+
+from hlsgen_boards import bitstream, catalogue, devices, synthesis
+from hlsgen_boards.errors import BoardError, MissedTiming
+from hlsgen_boards.link import Link
+from hlsgen_rtl.verilog import to_verilog
+
+from hlsgen.api.binding import inputs_of, memories_of
+from hlsgen.elaborate.compiled import Compiled
+from hlsgen.errors import Failure, Refused
+from hlsgen.ir.calls import Call, Source
+from hlsgen.report.figures import Figures, Share
+
+Progress = Callable[[str], None] | None
+
+
+@contextmanager
+def _as_our_errors() -> Iterator[None]:
+    try:
+        yield
+    except BoardError as error:
+        kind = Refused if error.exit_status == 2 else Failure
+        raise kind(error.reason, remedy=error.remedy) from None
+
+
+def board_defaults(name: str) -> dict[str, Any]:
+    with _as_our_errors():
+        board = catalogue.board(name)
+    return {"memory": "ram", "device": board.device.name, "mhz": board.mhz}
+
+
+def _path_in_source(
+    compiled: Compiled, steps: Iterable[tuple[str, float]]
+) -> list[tuple[str, float]]:
+    def place(step: tuple[str, float]) -> str:
+        kind, location = compiled.parts.get(step[0], (step[0].strip("()"), None))
+        return f"{location} {kind}" if location else kind
+
+    return [(name, sum(ns for _, ns in group)) for name, group in groupby(steps, place)]
+
+
+def _figures(compiled: Compiled, result: synthesis.Synthesis) -> Figures:
+    shares: dict[tuple[str, int | None], list[int]] = defaultdict(lambda: [0, 0, 0])
+    for name, area in result.area_by_part.items():
+        kind, location = compiled.parts.get(name, (name.strip("()"), None))
+        total = shares[kind, location.line if location else None]
+        total[:] = total[0] + area.luts, total[1] + area.ffs, total[2] + area.dsps
+    return Figures(
+        result.luts,
+        result.ffs,
+        result.dsps,
+        result.brams,
+        result.lut_rams,
+        result.mhz,
+        result.fmax_mhz,
+        _path_in_source(compiled, result.critical_path),
+        sorted(
+            (Share(*key, *total) for key, total in shares.items() if any(total)),
+            key=lambda x: -x.luts,
+        ),
+        list(result.notes),
+    )
+
+
+def synthesise(compiled: Compiled, progress: Progress) -> Figures:
+    options = compiled.options
+    circuit, device = compiled.new_circuit(), devices.device(options.device)
+    with _as_our_errors():
+        figures = _figures(
+            compiled, synthesis.synthesise(circuit, device, options.mhz, progress=progress)
+        )
+    if options.memory == "axi":
+        figures.notes.append("these figures are of the kernel without its AXI adapters")
+    return figures
+
+
+def _identity(compiled: Compiled) -> bytes:
+    return hashlib.sha256(to_verilog(compiled.new_circuit()).encode()).digest()
+
+
+def _check_fits_a_shell(compiled: Compiled) -> None:
+    if compiled.options.memory != "ram":
+        raise Refused("a board keeps arrays in block RAM", remedy="use `--memory ram`")
+    for memory in compiled.interface.memories:
+        if memory.depth is None:
+            remedy = f"declare its size, or give `--depth {memory.name}=N`"
+            raise Refused(
+                f"the size of `{memory.name}` is unknown", memory.arrays[0].location, remedy
+            )
+
+
+def build(
+    compiled: Compiled, board: str | None, directory: Path, program: bool, progress: Progress
+) -> Figures:
+    if board is None:
+        raise Refused("this design is for no board", remedy='compile it with `board="NAME"`')
+    _check_fits_a_shell(compiled)
+    with _as_our_errors():
+        try:
+            result = bitstream.build(
+                compiled.new_circuit(),
+                catalogue.board(board),
+                directory,
+                identity=_identity(compiled),
+                mhz=compiled.options.mhz or None,
+                program=program,
+                progress=progress,
+            )
+        except MissedTiming as error:
+            path = " -> ".join(name for name, _ in _path_in_source(compiled, error.critical_path))
+            raise Failure(f"{error.reason}\n  critical path: {path}", remedy=error.remedy) from None
+    return replace(_figures(compiled, result), bitstream=result.bitstream)
+
+
+class BoardExecutor:
+    def __init__(self, compiled: Compiled, port: Any, timeout: float | None) -> None:
+        _check_fits_a_shell(compiled)
+        self._compiled = compiled
+        self.cycles = 0
+        with _as_our_errors():
+            self._link = Link(port, compiled.interface.ports, _identity(compiled), timeout)
+
+    def __call__(self, call: Call) -> list[int]:
+        compiled = self._compiled
+        with _as_our_errors():
+            outcome = self._link.call(
+                inputs_of(compiled, call), memories_of(compiled, call, exact=True)
+            )
+        self.cycles = outcome.cycles
+        return outcome.results
+
+    def close(self) -> None:
+        self._link.close()
+
+
+class Connection:
+    """A board that holds a design. Call it like the kernel; software checks each call."""
+
+    def __init__(self, source: Source, board: BoardExecutor, limit: int) -> None:
+        self._source, self._board, self._limit = source, board, limit
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._source.call(arguments, keywords, self._board, self._limit)
+
+    @property
+    def cycles(self) -> int:
+        """Of the last call."""
+        return self._board.cycles
+
+    def close(self) -> None:
+        self._board.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

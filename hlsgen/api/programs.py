@@ -1,0 +1,69 @@
+"""Runs a user's whole program, with its kernel calls carried out elsewhere and checked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hlsgen.api.sources import source_of
+from hlsgen.errors import Failure, Refused
+from hlsgen.frontend.python import PythonSource, run_program
+from hlsgen.ir.calls import Executor, Source
+from hlsgen.language import Kernel
+
+
+@dataclass(frozen=True)
+class Program:
+    files: Sequence[Path]
+    top: str | None = None
+    include: Sequence[str] = ()
+    define: Sequence[str] = ()
+    argv: Sequence[str] = ()
+
+    def source(self, may_alias: Sequence[Sequence[str]]) -> Source:
+        return source_of(self.files, self.top, self.include, self.define, may_alias)
+
+    def run(
+        self, prepare: Callable[[Source], Executor], may_alias: Sequence[Sequence[str]], limit: int
+    ) -> None:
+        """`prepare` is asked once for each kernel. Without `top`, all Python kernels are diverted."""
+        called: set[str] = set()
+        passed_over: set[str] = set()
+
+        def executor_for(source: Source) -> Executor:
+            execute = prepare(source)
+
+            def noted(call: Any) -> list[int]:
+                called.add(source.name)
+                return execute(call)
+
+            return noted
+
+        if self.files[0].suffix == ".c":
+            from hlsgen.frontend.c import CSource
+
+            source = CSource(self.files, self.top, self.include, self.define, may_alias)
+            status = source.run_program(self.argv, executor_for(source), limit)
+        else:
+            stand_ins: dict[Kernel[Any], Callable[..., Any]] = {}
+
+            def divert(kernel: Kernel[Any]) -> Callable[..., Any] | None:
+                if self.top not in (None, kernel.name):
+                    passed_over.add(kernel.name)
+                    return None
+                if kernel not in stand_ins:
+                    python = PythonSource(kernel, may_alias)
+                    execute = executor_for(python)
+                    stand_ins[kernel] = lambda *given, **named: python.call(
+                        given, named, execute, limit
+                    )
+                return stand_ins[kernel]
+
+            status = run_program(self.files[0], self.argv, divert)
+        if status:
+            raise Failure(f"the program failed, with exit status {status}")
+        if passed_over and not called:
+            remedy = f"it calls {', '.join(sorted(passed_over))}"
+            raise Refused(f"the program never calls a kernel named `{self.top}`", remedy=remedy)
+        if not called:
+            raise Failure("the program never calls its kernel, so nothing was checked")

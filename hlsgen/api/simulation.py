@@ -1,0 +1,82 @@
+"""Carries out calls on a simulated circuit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import hlsgen_sim
+from hlsgen_sim import Outcome, SimulationError, Simulator
+
+from hlsgen.api.binding import inputs_of, memories_of
+from hlsgen.api.diagnosis import explain
+from hlsgen.elaborate.compiled import Compiled
+from hlsgen.errors import Refused
+from hlsgen.ir.calls import Call
+from hlsgen.target.options import choose, count
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The choices that shape a simulation, and not the circuit."""
+
+    engine: str = "jit"
+    stalls: float = 0
+    seed: int = 0
+    vcd: str | Path | None = None
+    max_cycles: int = 100_000_000
+
+    def __post_init__(self) -> None:
+        choose("engine", self.engine, hlsgen_sim.ENGINES)
+        count("seed", self.seed, 0, (1 << 64) - 1)
+        count("max_cycles", self.max_cycles, 1, 1 << 62)
+        if not isinstance(self.stalls, int | float) or not 0 <= self.stalls < 1:
+            raise Refused(f"stalls must be at least 0 and less than 1, not {self.stalls!r}")
+
+
+class Simulation:
+    """An executor. Calls follow one another with no reset."""
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        settings: Settings,
+        *,
+        counting: bool = False,
+        progress: Callable[[int], None] | None = None,
+    ) -> None:
+        self.compiled, self.settings = compiled, settings
+        self.outcomes: list[Outcome] = []
+        options, circuit = compiled.options, compiled.new_circuit()
+        if options.memory == "axi":
+            from hlsgen_sim.axi import through_axi
+
+            circuit = through_axi(circuit, latency=options.latency)
+        try:
+            self._simulator = Simulator(
+                circuit,
+                latency=options.latency,
+                count=counting,
+                progress=progress,
+                **vars(settings),
+            )
+        except SimulationError as error:
+            raise explain(error, compiled) from None
+        except OSError as error:
+            raise Refused(f"cannot write {error.filename}: {error.strerror}") from None
+
+    def __call__(self, call: Call) -> list[int]:
+        compiled = self.compiled
+        streams = {
+            port.name: call.streams[x.name] for x, port in compiled.interface.streams.items()
+        }
+        try:
+            outcome = self._simulator.call(
+                inputs_of(compiled, call), memories_of(compiled, call), streams
+            )
+        except SimulationError as error:
+            raise explain(error, compiled) from None
+        self.outcomes.append(outcome)
+        return outcome.results
+
+    def close(self) -> None:
+        self._simulator.close()

@@ -1,0 +1,48 @@
+"""Finds the kernel that a user means."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from hlsgen.errors import Refused
+from hlsgen.frontend.python import PythonSource, find_kernel
+from hlsgen.ir.calls import Source
+from hlsgen.language import Kernel
+
+File = str | PathLike[str]
+KernelLike = Kernel | File | Sequence[File]
+
+
+def files_of(kernel: File | Sequence[File]) -> list[Path]:
+    given = kernel if isinstance(kernel, list | tuple) else [kernel]
+    if not given or not all(isinstance(file, str | PathLike) for file in given):
+        raise Refused(
+            f"expected a kernel or the name of a file, not {type(kernel).__name__}",
+            remedy="decorate the function with `@kernel`",
+        )
+    files = [Path(file) for file in given]  # type: ignore[arg-type]
+    for file in files:
+        if not file.is_file():
+            raise Refused(f"there is no file {file}")
+        if file.suffix not in (".py", ".c"):
+            raise Refused(f"{file} is neither Python nor C", remedy="give a `.py` or `.c` file")
+    if files[1:] and any(file.suffix == ".py" for file in files):
+        raise Refused("a Python program is one file", remedy="give the file that imports the rest")
+    return files
+
+
+def source_of(
+    kernel: KernelLike,
+    top: str | None,
+    include: Sequence[str],
+    define: Sequence[str],
+    may_alias: Sequence[Sequence[str]],
+) -> Source:
+    if isinstance(kernel, Kernel):
+        return PythonSource(kernel, may_alias)
+    files = files_of(kernel)
+    if files[0].suffix == ".py":
+        return PythonSource(find_kernel(files[0], top), may_alias)
+    from hlsgen.frontend.c import CSource
+
+    return CSource(files, top, include, define, may_alias)

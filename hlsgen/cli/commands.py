@@ -1,0 +1,184 @@
+"""What each command does."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from hlsgen.api.design import Design, options_for
+from hlsgen.api.programs import Program
+from hlsgen.api.simulation import Settings, Simulation
+from hlsgen.api.sources import files_of
+from hlsgen.cli.output import Ticker, as_json, say, write_files
+from hlsgen.elaborate.compiled import STAGES, Compiled, compile_procedure
+from hlsgen.errors import Failure
+from hlsgen.ir.calls import Call, Executor, Source
+from hlsgen.ir.structure import Function
+from hlsgen.ir.text import to_text
+from hlsgen.report import summary
+from hlsgen.report.figures import Figures
+from hlsgen.target.options import Options, choose
+
+
+class Job:
+    """A command's arguments, checked, and the files that it will write if it succeeds."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        self.given = given = vars(arguments)
+        if "depth" in given:
+            given["depth"] = dict(given["depth"])
+        given["files"] = files_of(given["files"])
+        self.program = Program(**self._pick(Program))
+        self.options = options_for(self._pick(Options), given.get("board"))
+        self.settings = Settings(**self._pick(Settings))
+        self.files: dict[Path, str] = {}
+        self.ticker = Ticker()
+        for stage in given.get("dump", ()):
+            choose("--dump", stage, ["all", *STAGES])
+        self.dumps: list[tuple[str, str]] = []
+
+    def _pick(self, kind: Any) -> dict[str, Any]:
+        return {x.name: self.given[x.name] for x in fields(kind) if x.name in self.given}
+
+    def compile(self, source: Source) -> Compiled:
+        def observe(stage: str, function: Function) -> None:
+            self.ticker(f"compiling {source.name}: {stage}")
+            if not {stage, "all"}.isdisjoint(self.given.get("dump", ())):
+                self.dumps.append((stage, to_text(function)))
+
+        compiled = compile_procedure(source.translate(), self.options, observe)
+        self.ticker.clear()
+        return compiled
+
+    def design(self) -> tuple[Design, Compiled]:
+        source = self.program.source(self.options.may_alias)
+        compiled = self.compile(source)
+        for line in summary.summary(compiled):
+            say(line)
+        return Design(source, compiled, self.settings, self.given.get("board")), compiled
+
+    def finish(self, results: dict[str, Any]) -> None:
+        write_files(
+            self.files | ({self.given["json"]: as_json(results)} if "json" in self.given else {})
+        )
+        for path in self.files:
+            say(f"wrote {path}")
+
+
+def _run_checked(
+    job: Job, prepare: Callable[[Source], tuple[Executor, Callable[[], int]]]
+) -> dict[str, Any]:
+    """`prepare` gives an executor, and a way to ask for the cycles of its last call."""
+    calls: list[dict[str, Any]] = []
+
+    def counted(source: Source) -> Executor:
+        execute, cycles = prepare(source)
+
+        def run(call: Call) -> list[int]:
+            job.ticker(f"call {len(calls) + 1:,} of {source.name}")
+            try:
+                results = execute(call)
+            finally:
+                job.ticker.clear()
+            calls.append({"kernel": source.name, "cycles": cycles()})
+            return results
+
+        return run
+
+    job.program.run(counted, job.options.may_alias, job.settings.max_cycles)
+    for name in dict.fromkeys(call["kernel"] for call in calls):
+        own = [call["cycles"] for call in calls if call["kernel"] == name]
+        counted_calls = "1 call matches" if len(own) == 1 else f"{len(own):,} calls match"
+        say(f"{name}: {counted_calls} software, in {sum(own):,} cycles")
+    return {"cycles": sum(call["cycles"] for call in calls), "calls": calls}
+
+
+def _sim(job: Job) -> None:
+    simulations: list[Simulation] = []
+
+    def prepare(source: Source) -> tuple[Executor, Callable[[], int]]:
+        compiled, settings = job.compile(source), job.settings
+        for note in compiled.dataflow.function.notes:
+            say(f"note: {note}")
+        if settings.vcd and simulations:
+            path = Path(settings.vcd)
+            settings = replace(settings, vcd=path.with_stem(f"{path.stem}-{len(simulations) + 1}"))
+        simulation = Simulation(
+            compiled,
+            settings,
+            counting="report" in job.given,
+            progress=lambda cycle: job.ticker(f"simulating {source.name}: cycle {cycle:,}"),
+        )
+        simulations.append(simulation)
+        stack.callback(simulation.close)
+        return simulation, lambda: simulation.outcomes[-1].cycles
+
+    with ExitStack() as stack:
+        results = _run_checked(job, prepare)
+    job.finish(results)
+
+
+def _compile(job: Job) -> None:
+    design, compiled = job.design()
+    directory: Path = job.given["directory"]
+    job.files[directory / f"{design.name}.v"] = design.verilog()
+    if job.options.memory == "axi":
+        job.files[directory / f"{design.name}.h"] = design.header()
+    every = "all" in job.given.get("dump", ())
+    for number, (stage, text) in enumerate(job.dumps):
+        job.files[directory / f"{design.name}.{f'{number:03}.' * every}{stage}.ir"] = text
+    job.finish(summary.to_json(compiled))
+
+
+def _report_figures(job: Job, compiled: Compiled, figures: Figures) -> None:
+    say(str(figures))
+    job.finish(summary.to_json(compiled) | figures.to_json())
+
+
+def _synth(job: Job) -> None:
+    design, compiled = job.design()
+    figures = design.synthesise(say)
+    _report_figures(job, compiled, figures)
+    if not figures.meets_timing:
+        raise Failure(
+            f"the design reaches {figures.fmax_mhz:.1f} MHz, short of {figures.mhz:g} MHz",
+            remedy="lower `--mhz`, or raise it to have more registers placed",
+        )
+
+
+def _build(job: Job) -> None:
+    design, compiled = job.design()
+    figures = design.build(job.given["directory"], program="program" in job.given, progress=say)
+    _report_figures(job, compiled, figures)
+    say(f"wrote {figures.bitstream}")
+
+
+def _run(job: Job) -> None:
+    from hlsgen.api.hardware import BoardExecutor
+
+    def prepare(source: Source) -> tuple[Executor, Callable[[], int]]:
+        board = BoardExecutor(job.compile(source), job.given["port"], job.given.get("timeout", 10))
+        stack.callback(board.close)
+        return board, lambda: board.cycles
+
+    with ExitStack() as stack:
+        job.finish(_run_checked(job, prepare))
+
+
+def _boards() -> None:
+    from hlsgen_boards.catalogue import boards
+
+    for board in boards():
+        print(f"{board.name:<28}{board.device.name:<14}{board.mhz:g} MHz")
+
+
+_COMMANDS = {"sim": _sim, "compile": _compile, "synth": _synth, "build": _build, "run": _run}
+
+
+def carry_out(arguments: Namespace) -> None:
+    if arguments.command == "boards":
+        _boards()
+    else:
+        _COMMANDS[arguments.command](Job(arguments))

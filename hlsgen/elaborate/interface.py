@@ -1,0 +1,89 @@
+"""The circuit's ports, and what in the kernel each stands for."""
+
+from dataclasses import dataclass, replace
+
+from hlsgen_rtl.ports import KernelPorts, MemoryPort, ScalarPort, StreamPort
+
+from hlsgen.elaborate.names import Names, legal
+from hlsgen.ir.graph import Value
+from hlsgen.ir.storage import Array, Channel, Ends, Memory, Place
+from hlsgen.lowering import elements as el
+from hlsgen.target.options import Options
+
+_FIXED = ("clk", "rst", "start_valid", "start_ready", "done_valid", "done_ready", "s_axi_control")
+_STREAM_SUFFIXES = ("", "_tvalid", "_tready", "_tdata")
+
+
+def memory_port(dataflow: el.Dataflow, memory: Memory, options: Options) -> MemoryPort | None:
+    """None if nothing touches the memory."""
+    users = [x for x in dataflow.elements if getattr(x, "memory", None) is memory]
+    roles = {x.role if isinstance(x, el.Queued) else type(x) for x in users}
+    reads = not roles.isdisjoint([el.LoadSite, el.Send, "load_address"])
+    writes = not roles.isdisjoint([el.StoreSite, "store_data"])
+    stores = (
+        x for x in users if isinstance(x, el.StoreSite) or getattr(x, "role", "") == "store_data"
+    )
+    strobes = any(x.operands[-1].width > 1 for x in stores if isinstance(x, el.Consumer))
+    if not reads and not writes:
+        return None
+    return MemoryPort(
+        memory.name,
+        "ram" if options.is_ram(memory) else "port",
+        memory.address_width + (memory.word_size.bit_length() - 1) * memory.shared,
+        memory.width,
+        reads,
+        writes,
+        strobes,
+        memory.shared,
+        memory.depth,
+    )
+
+
+@dataclass(frozen=True)
+class Interface:
+    name: str
+    ports: KernelPorts
+    parameters: dict[Value, ScalarPort]
+    bases: dict[Array, ScalarPort]
+    memories: dict[Memory, MemoryPort]
+    streams: dict[Channel, StreamPort]
+
+
+def interface_of(dataflow: el.Dataflow, options: Options) -> Interface:
+    function, elements = dataflow.function, dataflow.elements
+    (finish,) = (x for x in elements if isinstance(x, el.Finish))
+    names = Names(_FIXED)
+    results = [
+        ScalarPort(names.claim(f"result_{n}" if finish.operands[1:] else "result"), value.width)
+        for n, value in enumerate(finish.operands)
+    ]
+    parameters = {x: ScalarPort(names.claim(x.name), x.width) for x in dataflow.parameters}
+    memories = {}
+    for memory in function.memories:
+        if memory.place is Place.OUTSIDE and (port := memory_port(dataflow, memory, options)):
+            suffixes = [*replace(port, name="").members(), "_base"]
+            memories[memory] = replace(port, name=names.claim(memory.name, suffixes))
+    stems = {m.arrays[0]: port.name for m, port in memories.items() if not m.shared}
+    bases = {
+        array: ScalarPort(
+            f"{stems[array]}_base" if array in stems else names.claim(f"{array.name}_base"),
+            array.address.width,
+        )
+        for array in function.arrays
+        if array.address in dataflow.needed
+    }
+    streams = {
+        x: StreamPort(names.claim(x.name, _STREAM_SUFFIXES), x.width, x.ends is Ends.INPUT)
+        for x in function.channels
+        if x.ends is not Ends.BOTH
+    }
+    ports = KernelPorts(
+        (*parameters.values(), *bases.values()),
+        tuple(results),
+        tuple(memories.values()),
+        tuple(streams.values()),
+    )
+    name = legal(function.name)
+    while name in ports.members() or name in _FIXED:
+        name += "_kernel"
+    return Interface(name, ports, parameters, bases, memories, streams)

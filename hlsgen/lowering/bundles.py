@@ -1,0 +1,225 @@
+"""Which values travel together.
+
+Values share one mux, branch and buffer only if they wait for just the same slow things: memory,
+channels, inner loops, and operations that take several cycles. So bundling never makes a value
+wait for anything new, and a loop's counter is free to run ahead.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import count
+from operator import or_
+
+import networkx as nx
+
+from hlsgen.analysis.ranges import Ranges
+from hlsgen.analysis.recurrences import flow_graph, recurrences
+from hlsgen.ir import operations as op
+from hlsgen.ir.effects import Effect, Get, Put, Request
+from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
+from hlsgen.ir.storage import Ends
+from hlsgen.ir.structure import Choice, Conditional, Function, Loop, Variable, captures
+from hlsgen.target import units
+from hlsgen.target.options import Options
+
+
+def unextended(value: Value) -> Value:
+    """Extending costs nothing, so each user does it for itself and channels stay narrow."""
+    while operands := made_by(value, op.ZEXT, op.SEXT):
+        value = operands[0]
+    return value
+
+
+@dataclass(eq=False)
+class Bundle:
+    variables: list[Variable] = field(default_factory=list)
+    invariants: list[Value] = field(default_factory=list)
+    fused: bool = False
+    """Its next values take less than a cycle, so one operator can hold and update them."""
+
+
+@dataclass
+class LoopPlan:
+    bundles: list[Bundle]
+    """The first waits for nothing but the loop's test."""
+    held: list[Value]
+    """Invariants that are kept in registers, as the loop runs only once in a call."""
+
+
+class Bundling:
+    def __init__(self, function: Function, ranges: Ranges, options: Options) -> None:
+        self._options, self._ranges = options, ranges
+        self._bits = count()
+        self._own: dict[Value, int] = {}
+        """A bit for each slow value."""
+        self._waits: dict[Value, int] = defaultdict(int)
+        """The slow values and bundles that each value waits for within an iteration."""
+        # A loop that waited for all its invariants might keep a channel's other end waiting.
+        self._may_hold = not any(channel.ends is Ends.BOTH for channel in function.channels)
+        self.steady = {*function.body.arguments, *(array.address for array in function.arrays)}
+        self.iterating: set[Compute] = set()
+        self.loops: dict[Loop, LoopPlan] = {}
+        self.choices: dict[Conditional, list[list[Choice]]] = {}
+        self._mark_slow(function.body, None, {})
+        self._region(function.body, 0, in_loop=False, held=set())
+
+    def is_steady(self, value: Value) -> bool:
+        """Whether the value is no more than wiring from constants and arguments."""
+        return isinstance(value, Constant) or value in self.steady
+
+    def captured(self, region: Region) -> list[Value]:
+        values = dict.fromkeys(map(unextended, captures(region)))
+        return [value for value in values if not self.is_steady(value)]
+
+    def _bit(self) -> int:
+        return 1 << next(self._bits)
+
+    def _mark_slow(self, region: Region, loop: Loop | None, arrival: dict[Value, float]) -> None:
+        for node in region.nodes:
+            for inner in node.regions:
+                self._mark_slow(inner, node if isinstance(node, Loop) else loop, arrival)
+            if isinstance(node, Effect):
+                self._own[node.done] = self._bit()
+                self._own |= {x: self._own[node.done] | self._bit() for x in node.outputs[:-1]}
+            elif isinstance(node, Loop):
+                self._own |= dict.fromkeys(node.outputs, self._bit())
+            elif isinstance(node, Compute):
+                if units.is_wiring(node) and all(map(self.is_steady, node.inputs)):
+                    self.steady.add(node.output)
+                elif self._should_iterate(node, loop):
+                    self.iterating.add(node)
+                delay = units.delay(node, self._options)
+                arrival[node.output] = delay + max(arrival.get(x, 0) for x in node.inputs)
+                if arrival[node.output] > self._options.budget or node in self.iterating:
+                    self._own[node.output] = self._bit()
+                    arrival[node.output] = delay if delay < self._options.budget else 0
+
+    def _should_iterate(self, node: Compute, loop: Loop | None) -> bool:
+        """A pipelined divider is many times larger, so it must have a rate to keep up."""
+        if node.operation not in units.ITERATING or not self._options.mhz:
+            return False
+        if loop is None:
+            return True
+        inner = (each for each in loop.body.walk() if isinstance(each, Loop))
+        if any(
+            self._ranges.trips.get(each, node.output.width) >= node.output.width for each in inner
+        ):
+            return True
+        return not loop.interleave and any(node.output in ring for ring in recurrences(loop))
+
+    def _union(self, values: list[Value]) -> int:
+        return reduce(or_, (self._waits[value] for value in values), 0)
+
+    def _region(self, region: Region, control: int, in_loop: bool, held: set[Value]) -> None:
+        for node in region.nodes:
+            if isinstance(node, Loop):
+                self._loop(node, control, in_loop, held)
+            elif isinstance(node, Conditional):
+                inner = control | self._waits[node.condition]
+                for arm in node.regions:
+                    self._region(arm, inner, in_loop, held)
+                groups = defaultdict(list)
+                for choice in node.choices:
+                    waits = inner | self._union([choice.if_true, choice.if_false])
+                    self._waits[choice.output] = waits
+                    groups[waits].append(choice)
+                self.choices[node] = list(groups.values())
+            else:
+                waits = control | self._union([x for x in node.inputs if unextended(x) not in held])
+                self._waits |= {x: waits | self._own.get(x, 0) for x in node.outputs}
+
+    def _loop(self, loop: Loop, control: int, in_loop: bool, held: set[Value]) -> None:
+        invariants = [value for value in self.captured(loop.body) if value not in held]
+        graph = flow_graph(loop)
+        graph.add_node(loop.repeat)
+        graph.add_edges_from(
+            (unextended(x), x) for x in captures(loop.body) if x is not unextended(x)
+        )
+        inside = {x for node in loop.body.walk() for x in node.outputs}
+        newly_held = (
+            []
+            if in_loop
+            else [x for x in invariants if self._may_hold or not self._waits[x] & ~control]
+        )
+        held = held | set(newly_held)
+        waits = self._closure(graph, inside, held, loop)
+        tested = control | waits[loop.repeat]
+
+        bundles: dict[int, Bundle] = defaultdict(Bundle, {tested: Bundle()})
+        for variable in loop.variables:
+            bundles[
+                tested if loop.interleave else tested | waits[variable.before]
+            ].variables.append(variable)
+        for value in invariants:
+            if value not in held:
+                bundles[
+                    tested if loop.interleave else tested | self._waits[value]
+                ].invariants.append(value)
+        if loop.interleave:
+            bundles = {tested | self._union([*invariants, *loop.inputs]): bundles[tested]}
+        else:
+            self._choose_fused(loop, graph, list(bundles.values()), inside)
+        self.loops[loop] = LoopPlan(list(bundles.values()), newly_held)
+
+        outside, testing = {value: self._waits[value] for value in captures(loop.body)}, self._bit()
+        outside |= {value: self._waits[value] for value in invariants}
+        for number, bundle in enumerate(bundles.values()):
+            members = [*(variable.before for variable in bundle.variables), *bundle.invariants]
+            self._waits |= dict.fromkeys(members, testing | self._bit() if number else testing)
+        self._waits |= {
+            x: self._waits[unextended(x)] * (unextended(x) not in held) for x in outside
+        }
+        self._region(loop.body, testing, True, held)
+        self._waits |= outside
+        for awaited, bundle in bundles.items():
+            self._waits |= {v.output: awaited | self._own[v.output] for v in bundle.variables}
+
+    def _closure(
+        self, graph: nx.DiGraph, inside: set[Value], held: set[Value], loop: Loop
+    ) -> dict[Value, int]:
+        """All that each value waits for, through the loop's back edges too."""
+        waits: dict[Value, int] = {}
+        condensed = nx.condensation(graph)
+        for component in nx.topological_sort(condensed):
+            members, total = condensed.nodes[component]["members"], 0
+            for value in members:
+                if value in inside:
+                    total |= self._own.get(value, 0)
+                elif unextended(value) not in held and value.node is not loop:
+                    total |= self._waits[value]
+                total = reduce(or_, (waits.get(x, 0) for x in graph.predecessors(value)), total)
+            waits |= dict.fromkeys(members, total)
+        return waits
+
+    def _choose_fused(
+        self, loop: Loop, graph: nx.DiGraph, bundles: list[Bundle], inside: set[Value]
+    ) -> None:
+        """A fused bundle's variables are offered only once their next values can be computed.
+
+        That must not close a cycle, nor hold up one end of a channel for the other.
+        """
+        for bundle in bundles:
+            graph.add_edge(loop.repeat, bundle)
+            for value in (*(v.before for v in bundle.variables), *bundle.invariants):
+                graph.add_edges_from([(value, bundle), (bundle, value)])
+        pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.iterating]
+        impure = inside - {node.output for node in pure}
+        talks = any(isinstance(node, Put | Get | Request) for node in loop.body.walk())
+        for bundle in bundles:
+            earlier, later = nx.ancestors(graph, bundle), nx.descendants(graph, bundle)
+            cycle = earlier & later
+            waits = not impure.isdisjoint(earlier)
+            # Whatever has no operand to wait for waits for the first bundle.
+            if waits and (bundle is bundles[0] or (talks and not impure.isdisjoint(later))):
+                continue
+            if not impure.isdisjoint(cycle) or any(isinstance(x, Bundle) for x in cycle):
+                continue
+            arrival: dict[Value, float] = {}
+            for node in pure:
+                if node.output in cycle:
+                    start = max(arrival.get(value, 0) for value in node.inputs)
+                    arrival[node.output] = start + units.delay(node, self._options)
+            bundle.fused = (
+                max(arrival.values(), default=0) + self._options.gate <= self._options.budget
+            )

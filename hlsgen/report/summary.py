@@ -1,0 +1,45 @@
+"""What the compiler made of a kernel, in a few lines."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hlsgen.elaborate.compiled import Compiled
+from hlsgen.lowering.elements import LoopReport
+
+_ORDERINGS = {
+    "in-order": "wait for one another, in program order",
+    "address-queue": "are checked in an address queue",
+    "lsq": "go through a load-store queue",
+}
+
+
+def describe_loop(loop: LoopReport) -> str:
+    text = f"II {loop.ii}"
+    if loop.runs > 1:
+        text += f", {loop.runs} runs interleaved"
+    if loop.reason and loop.ii > 1:
+        elsewhere = loop.culprit and loop.culprit.line != loop.line
+        text += f", set by {loop.reason}" + (
+            f" (line {loop.culprit.line})" if loop.culprit and elsewhere else ""
+        )
+    return text
+
+
+def summary(compiled: Compiled) -> Iterator[str]:
+    function = compiled.dataflow.function
+    yield from (f"note: {note}" for note in function.notes)
+    for loop in compiled.dataflow.loops:
+        yield f"{loop.location}: loop, {describe_loop(loop)}"
+    for name, ordering in function.orderings.items():
+        yield f"`{name}`: accesses that may conflict {_ORDERINGS[ordering]} ({ordering})"
+
+
+def to_json(compiled: Compiled) -> dict[str, Any]:
+    return {
+        "kernel": compiled.interface.name,
+        "loops": [
+            {"line": loop.line, "ii": loop.ii, "limit": loop.limit, "interleaved": loop.runs}
+            for loop in compiled.dataflow.loops
+        ],
+        "orderings": compiled.dataflow.function.orderings,
+    }
