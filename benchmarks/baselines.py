@@ -5,6 +5,7 @@ They are what compiled circuits are compared with. Run this file to measure them
 
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -20,7 +21,7 @@ _RESULT = ScalarPort("result", 32)
 
 
 class _Kernel(wiring.Component):
-    def __init__(self, ports: KernelPorts, describe: Callable[[Module, "_Kernel"], None]) -> None:
+    def __init__(self, ports: KernelPorts, describe: Callable[[Module, Any], None]) -> None:
         super().__init__(ports.members())
         self._describe = describe
 
@@ -44,14 +45,14 @@ def _delayed(m: Module, value: Value, cycles: int = 1, *, reset_less: bool = Fal
     return value
 
 
-def _track_call(m: Module, k: _Kernel) -> None:
+def _track_call(m: Module, k: Any) -> None:
     """Drives `start_ready`, which is high from the end of one call to the start of the next."""
     idle = Signal(init=1)
     m.d.comb += k.start_ready.eq(idle)
     m.d.sync += idle.eq(idle & ~k.start_valid | k.done_valid & k.done_ready)
 
 
-def _count_down(m: Module, k: _Kernel) -> tuple[Value, Value]:
+def _count_down(m: Module, k: Any) -> tuple[Value, Value]:
     """Whether there is an index, and the index: n - 1 as a call starts, then one less each cycle.
 
     Counting down needs no copy of n and no comparator, since the borrow ends the loop.
@@ -76,7 +77,7 @@ def _product(m: Module, a: Value, b: Value) -> Value:
 def dot() -> Circuit:
     """`sum(a[i] * b[i] for i in range(n))`, in n + 5 cycles."""
 
-    def describe(m: Module, k: _Kernel) -> None:
+    def describe(m: Module, k: Any) -> None:
         _track_call(m, k)
         reading, index = _count_down(m, k)
         m.d.comb += [k.a_rd_en.eq(reading), k.a_rd_addr.eq(index)]
@@ -100,7 +101,7 @@ def dot() -> Circuit:
 def histogram() -> Circuit:
     """`h[idx[i]] += w[i] for i in range(n)`, in n + 3 cycles whatever the bins."""
 
-    def describe(m: Module, k: _Kernel) -> None:
+    def describe(m: Module, k: Any) -> None:
         _track_call(m, k)
         reading, index = _count_down(m, k)
         m.d.comb += [k.idx_rd_en.eq(reading), k.idx_rd_addr.eq(index)]
@@ -118,7 +119,7 @@ def histogram() -> Circuit:
         m.d.comb += [
             k.h_wr_en.eq(_delayed(m, has_bin)),
             k.h_wr_addr.eq(_delayed(m, k.h_rd_addr, reset_less=True)),
-            k.h_wr_data.eq(k.w_rd_data + Mux(collided, previous, k.h_rd_data)),
+            k.h_wr_data.eq(Mux(collided, previous, k.h_rd_data) + k.w_rd_data),
             k.done_valid.eq(~k.start_ready & ~has_bin & ~k.h_wr_en),
         ]
 
@@ -129,7 +130,7 @@ def histogram() -> Circuit:
 def gcd() -> Circuit:
     """Subtracts the smaller of unsigned `a` and `b` from the larger `while a != b`: steps + 2."""
 
-    def describe(m: Module, k: _Kernel) -> None:
+    def describe(m: Module, k: Any) -> None:
         _track_call(m, k)
         a, b = Signal(32, reset_less=True), Signal(32, reset_less=True)
         # Idleness goes in above the operands, so that each borrow is an enable as it stands.
@@ -148,7 +149,7 @@ def gcd() -> Circuit:
 def matvec() -> Circuit:
     """`y = a @ x` for a 32 by 32 matrix, in 1029 cycles."""
 
-    def describe(m: Module, k: _Kernel) -> None:
+    def describe(m: Module, k: Any) -> None:
         _track_call(m, k)
         index = Signal(WORDS.bit_length())
         column, row = index[:5], index[5:10]

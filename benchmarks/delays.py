@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import hlsgen_boards
-from amaranth.back import rtlil
+from amaranth.back.rtlil import convert  # type: ignore[import-untyped]
 from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from hlsgen_boards.devices import Device, device
@@ -99,6 +99,11 @@ def probe_groups(fabric: Fabric) -> Iterator[list[Probe]]:
 class Probes(wiring.Component):
     """Each probe's logic and result register is a submodule, and so is the RAM's register."""
 
+    address: Signal
+    ram_rd_en: Signal
+    ram_rd_addr: Signal
+    ram_rd_data: Signal
+
     def __init__(self, probes: Sequence[Probe], with_ram: bool) -> None:
         self._probes = probes
         inputs = [operand for probe in probes for operand in probe.operands]
@@ -146,7 +151,7 @@ def measure(fabric: Fabric) -> dict[str, object]:
         harness = Harness(Circuit("probes", component.ports, component), {RAM.name: 1024})
         with TemporaryDirectory() as folder:
             flow = Flow(fabric.device, Path(folder))
-            netlist = flow.synthesise(rtlil.convert(harness, ports=harness.pins), "top.kernel")
+            netlist = flow.synthesise(convert(harness, ports=harness.pins), "top.kernel")
             options = [*flow.unpinned_options(), "--detailed-timing-report"]
             runs = [periods(flow.route(options, 500, seed), netlist) for seed in SEEDS]
         ns |= {part: statistics.median(run[part] for run in runs) for part in runs[0]}
@@ -160,7 +165,11 @@ def measure(fabric: Fabric) -> dict[str, object]:
             points = primitives[probe.primitive]
             # Placement is noisy, and a larger operator is never really faster.
             floor = points[-1][1] if points else level
-            points.append((probe.size, round(max(ns[probe.name] - register, floor), 2)))
+            untimed = probe.primitive == "dsp" and fabric.registered_dsps
+            delay = floor if untimed and probe.name not in ns else ns[probe.name] - register
+            points.append((probe.size, round(max(delay, floor), 2)))
+    if fabric.device.family == "gowin":  # nextpnr does not time its RAM's output.
+        ns["word"] = register + device("ecp5-85f").delays.ram_read
     return {
         "register": round(register, 2),
         "ram_read": round(ns["word"] - register, 2),

@@ -21,7 +21,7 @@ from hlsgen_boards import pll, protocol, tools
 from hlsgen_boards.catalogue import Board
 from hlsgen_boards.devices import Family
 from hlsgen_boards.errors import BadUsage, DoesNotFit, Failed, MissedTiming
-from hlsgen_boards.flow import NEXTPNR, Flow, Timing, dsp_notes, timing
+from hlsgen_boards.flow import NEXTPNR, Flow, Timing, timing, untimed
 from hlsgen_boards.netlist import Netlist
 from hlsgen_boards.shell import Shell
 from hlsgen_boards.synthesis import Synthesis
@@ -127,7 +127,7 @@ def build(
             flow.say(f"programming {board.name}")
             _program(planned.platform, flow.folder, bitstream)
     area = netlist.area()
-    notes = dsp_notes(device, area)
+    notes = untimed(device, area)
     if mhz and not math.isclose(mhz, planned.mhz):
         notes.append(f"the clock is {planned.mhz:g} MHz, the PLL's nearest below {mhz:g} MHz")
     return Build(

@@ -25,6 +25,22 @@ _SMALLER = "choose a larger device, or make the kernel or its arrays smaller"
 # Yosys honours the attribute only where it infers the read register itself.
 _UNDEFINED_COLLISIONS = "setparam -set COLLISION_X_MASK 1'b1 a:no_rw_check %m t:$memrd_v2 %i"
 
+# nextpnr times a Gowin LUT only if it is a LUT4, and ignores every path through a smaller one.
+_WIDEN_GOWIN_LUTS = """
+module LUT1(input I0, output F);
+  parameter [1:0] INIT = 0;
+  LUT4 #(.INIT({8{INIT}})) _TECHMAP_REPLACE_(.I0(I0), .F(F));
+endmodule
+module LUT2(input I0, I1, output F);
+  parameter [3:0] INIT = 0;
+  LUT4 #(.INIT({4{INIT}})) _TECHMAP_REPLACE_(.I0(I0), .I1(I1), .F(F));
+endmodule
+module LUT3(input I0, I1, I2, output F);
+  parameter [7:0] INIT = 0;
+  LUT4 #(.INIT({2{INIT}})) _TECHMAP_REPLACE_(.I0(I0), .I1(I1), .I2(I2), .F(F));
+endmodule
+"""
+
 
 class PathStep(NamedTuple):
     part: str
@@ -62,8 +78,11 @@ class Flow:
             "rename -enumerate top/t:* top/t:$* %d top/t:$__* %u",
             "json -o gates.json top",
             f"{synth} -run map_luts:",
-            "write_json top.json",
         ]
+        if self.device.family == "gowin":
+            (self.folder / "widen.v").write_text(_WIDEN_GOWIN_LUTS)
+            script.append("techmap -map widen.v")
+        script.append("write_json top.json")
         tools.run(
             "yosys", ["-q", "-l", "yosys.log", "-p", "; ".join(script)], self.folder, self.progress
         )
@@ -80,9 +99,9 @@ class Flow:
             case "ice40":
                 return f"synth_ice40 {'-dsp' * dsps}"
             case "gowin":
-                # `-json` also keeps Yosys to the cells that nextpnr knows.
+                # `-json` keeps to the cells that nextpnr knows, `-nowidelut` to those it times.
                 options = f"-family {self.device.fabric} {'-nodsp' * (not dsps)}"
-                return f"synth_gowin {options} -json top.json"
+                return f"synth_gowin {options} -nowidelut -json top.json"
             case "xc7":
                 return "synth_xilinx -flatten -abc9 -noiopad"
 
@@ -142,6 +161,8 @@ def timing(report: Mapping[str, Any], netlist: Netlist) -> Timing:
     """That of the slowest clock in nextpnr's report."""
     # nextpnr invents a clock for an iCE40 DSP whose own is tied off.
     clocks = {name: clock for name, clock in report["fmax"].items() if "$PACKER" not in name}
+    if not clocks:
+        raise Failed("nextpnr found no path between registers that it can time")
     name = min(clocks, key=lambda name: clocks[name]["achieved"])
     path = next(
         path["path"]
@@ -161,7 +182,11 @@ def timing(report: Mapping[str, Any], netlist: Netlist) -> Timing:
     return Timing(round(clocks[name]["achieved"], 2), merged)
 
 
-def dsp_notes(device: Device, area: Area) -> list[str]:
+def untimed(device: Device, area: Area) -> list[str]:
+    """Notes on the paths of a routed design that its Fmax leaves out."""
+    notes = []
     if area.dsps and device.delays.registered_dsps:
-        return [f"nextpnr does not time paths through the DSPs of {device.name}"]
-    return []
+        notes.append(f"nextpnr does not time paths through the DSPs of {device.name}")
+    if area.brams and device.family == "gowin":
+        notes.append(f"nextpnr does not time reads of the block RAMs of {device.name}")
+    return notes

@@ -12,9 +12,9 @@ from hlsgen_rtl.ports import Circuit
 from hlsgen_boards import tools
 from hlsgen_boards.devices import Device
 from hlsgen_boards.errors import BadUsage
-from hlsgen_boards.flow import NEXTPNR, Flow, PathStep, Timing, dsp_notes, timing
+from hlsgen_boards.flow import NEXTPNR, Flow, PathStep, Timing, timing, untimed
 from hlsgen_boards.harness import Harness
-from hlsgen_boards.netlist import Area
+from hlsgen_boards.netlist import Area, Netlist
 from hlsgen_boards.tools import Progress
 
 _MODEST_DEPTH = 1024
@@ -64,8 +64,12 @@ def synthesise(
         notes: list[str] = []
         if routed:
             depths, notes = _depths(circuit, device, area)
-            median = _median_timing(flow, Harness(circuit, depths), mhz, seeds)
-            notes += dsp_notes(device, area)
+            harness = Harness(circuit, depths)
+            flow.say("synthesising it again with its RAMs and registered ports")
+            text = convert(harness, ports=harness.pins, emit_src=False)
+            attached = flow.synthesise(text, "top.kernel")
+            median = _median_timing(flow, attached, mhz, seeds)
+            notes += untimed(device, attached.area())
         elif not device.nextpnr:
             notes = [f"the area on {device.name} is from Yosys alone; nothing is placed or timed"]
     return Synthesis(
@@ -102,10 +106,7 @@ def _depths(circuit: Circuit, device: Device, area: Area) -> tuple[dict[str, int
     return depths, notes
 
 
-def _median_timing(flow: Flow, harness: Harness, mhz: float, seeds: Sequence[int]) -> Timing:
-    flow.say("synthesising it again with its RAMs and registered ports")
-    text = convert(harness, ports=harness.pins, emit_src=False)
-    netlist = flow.synthesise(text, "top.kernel")
+def _median_timing(flow: Flow, netlist: Netlist, mhz: float, seeds: Sequence[int]) -> Timing:
     timings = []
     for number, seed in enumerate(seeds, 1):
         flow.say(f"placing and routing ({number} of {len(seeds)})")

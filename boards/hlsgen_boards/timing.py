@@ -1,10 +1,14 @@
 """How long logic takes on a family of devices."""
 
+from __future__ import annotations
+
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
-from hlsgen_rtl.steps import Path, Primitive
+if TYPE_CHECKING:  # Importing Amaranth would slow down whatever only lists devices.
+    from hlsgen_rtl.steps import Path, Primitive
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,8 @@ class DelayModel:
 
     def _interpolate(self, primitive: Primitive, size: int) -> float:
         sizes, delays = zip(*self.primitives[primitive], strict=True)
-        if size <= sizes[-1] or len(sizes) == 1:
-            return float(np.interp(size, sizes, delays))
-        slope = (delays[-1] - delays[-2]) / (sizes[-1] - sizes[-2])
-        return float(delays[-1] + max(slope, 0) * (size - sizes[-1]))
+        if size <= sizes[0] or len(sizes) == 1:
+            return float(delays[0])
+        above = min(bisect_left(sizes, size), len(sizes) - 1)
+        slope = (delays[above] - delays[above - 1]) / (sizes[above] - sizes[above - 1])
+        return float(delays[above] + max(slope, 0) * (size - sizes[above]))

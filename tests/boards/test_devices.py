@@ -4,6 +4,7 @@ from typing import get_args
 import pytest
 from hlsgen_boards.devices import device, devices
 from hlsgen_boards.errors import BadUsage
+from hlsgen_boards.timing import DelayModel
 from hlsgen_rtl.steps import Primitive
 
 
@@ -12,6 +13,12 @@ def test_every_primitive_takes_time_and_more_for_more_bits(each):
     for primitive in get_args(Primitive):
         delays = [each.delays.delay(((primitive, size),)) for size in (1, 4, 20, 64, 128)]
         assert delays[0] > 0 and delays == sorted(delays)
+
+
+def test_delays_are_interpolated_and_add_up():
+    model = DelayModel(1, 1, {"add": [(8, 1), (16, 3), (32, 4)], "dsp": [(18, 5)]}, 18, False)
+    assert [model.delay((("add", size),)) for size in (1, 8, 12, 24, 64)] == [1, 1, 2, 3.5, 6]
+    assert model.delay((("dsp", 40), ("add", 16))) == 8
 
 
 def test_the_default():

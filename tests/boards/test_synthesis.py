@@ -70,6 +70,11 @@ def test_the_critical_path_names_parts_that_share_luts(name):
     assert len(stages) > 1 and stages == [f"stage{i}" for i in range(7 - len(stages), 7)]
 
 
+def test_gowin_times_paths_through_small_luts():
+    result = synthesise(wires(1), device("gw1n-1"), 50, seeds=[1])
+    assert 50 < result.fmax_mhz < 1000
+
+
 def test_arrays_too_large_for_the_device_shrink():
     def describe(m, k):
         m.d.comb += [k.a_wr_en.eq(k.start_valid), k.a_wr_addr.eq(k.x), k.a_wr_data.eq(k.x)]
