@@ -4,7 +4,7 @@ import operator
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from hlsgen_rtl.verilog import Memory, Netlist, Node, Write, elaborating, evaluate
+from hlsgen_rtl.netlist import Memory, Netlist, Node, Write, elaborating, evaluate
 
 from hlsgen_sim.layout import Block, Field, Layout, Pins, pack, size_of
 from hlsgen_sim.native import Function, Library, Pointer, Word, container

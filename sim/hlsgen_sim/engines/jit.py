@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from hlsgen_rtl.netlist import flatten
 from hlsgen_rtl.ports import Circuit
-from hlsgen_rtl.verilog import flatten
 
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.machine import Machine

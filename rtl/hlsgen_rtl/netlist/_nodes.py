@@ -1,0 +1,109 @@
+"""What a netlist is made of, and what its operations mean."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    """An unsigned word. Operands have equal widths, but for shift amounts and conditions.
+
+    `op` is a key of `MEANINGS`, or `const`, `input`, `register`, `slice`, `cat` (low part first),
+    `sext`, `ashr`, `slt`, `not` or `read`. `value` is a constant's bits, a register's initial
+    value, a slice's lowest bit or the number of the memory read. Division by 0 gives 0.
+    """
+
+    op: str
+    width: int
+    args: tuple["Node", ...] = ()
+    value: int = 0
+
+
+@dataclass(frozen=True)
+class Write:
+    """Replaces the bits of a word from `low` up. Of two writes in a cycle, the later wins."""
+
+    enable: Node
+    address: Node
+    data: Node
+    low: int
+
+
+@dataclass
+class Memory:
+    """Past its depth, it reads as 0 and ignores writes."""
+
+    name: str
+    width: int
+    init: Sequence[int]
+    attributes: Mapping[str, object]
+    writes: list[Write] = field(default_factory=list)
+
+
+@dataclass
+class Netlist:
+    nodes: list[Node]
+    """Each after its operands."""
+    inputs: list[Node]
+    """The reset, then the inputs asked for."""
+    outputs: list[Node]
+    registers: dict[Node, Node]
+    """Each register's next value."""
+    read_registers: set[Node]
+    """Those that are part of a memory."""
+    memories: dict[int, Memory]
+    names: dict[Node, str]
+    traced: dict[tuple[str, ...], Node]
+
+    def write_operands(self) -> list[Node]:
+        writes = [write for memory in self.memories.values() for write in memory.writes]
+        return [node for write in writes for node in (write.enable, write.address, write.data)]
+
+
+MEANINGS: dict[str, Callable[..., int]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "smul": operator.mul,  # The same bits, but synthesis can trim sign-extended operands.
+    "udiv": lambda a, b: b and a // b,
+    "urem": lambda a, b: b and a % b,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "shl": lambda a, b: a << min(b, 1 << 16),
+    "lshr": operator.rshift,
+    "eq": operator.eq,
+    "ult": operator.lt,
+    "parity": int.bit_count,
+    "mux": lambda condition, a, b: a if condition else b,
+}
+
+
+def evaluate(node: Node, values: Sequence[int]) -> int:
+    """The value of an operation, given those of its operands."""
+
+    def signed(index: int) -> int:
+        sign = 1 << node.args[index].width >> 1
+        return (values[index] ^ sign) - sign
+
+    match node.op:
+        case "const":
+            result = node.value
+        case "slice":
+            result = values[0] >> node.value
+        case "cat":
+            result = 0
+            for part, value in zip(reversed(node.args), reversed(values), strict=True):
+                result = result << part.width | value
+        case "sext":
+            result = signed(0)
+        case "ashr":
+            result = signed(0) >> values[1]
+        case "slt":
+            result = signed(0) < signed(1)
+        case "not":
+            result = ~values[0]
+        case _:
+            result = MEANINGS[node.op](*values)
+    return result & ((1 << node.width) - 1)
