@@ -52,7 +52,7 @@ def _deadlock(waiting: list[el.Element], compiled: Compiled) -> Deadlock:
             channel = send.channel
             declared = f", at {channel.location}" if channel.location else ""
             return Deadlock(
-                f"deadlock: channel `{channel.name}` is full, and its reader is waiting for this line",
+                f"deadlock: channel `{channel.name}` is full, and nothing can empty it",
                 send.location,
                 f"raise its depth from {channel.depth}{declared}, or read it sooner",
             )

@@ -26,7 +26,7 @@ class Program:
     def run(
         self, prepare: Callable[[Source], Executor], may_alias: Sequence[Sequence[str]], limit: int
     ) -> None:
-        """`prepare` is asked once for each kernel. Without `top`, all Python kernels are diverted."""
+        """`prepare` is asked once for each kernel. Without `top`, every Python kernel counts."""
         called: set[str] = set()
         passed_over: set[str] = set()
 

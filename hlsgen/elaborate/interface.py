@@ -10,7 +10,16 @@ from hlsgen.ir.storage import Array, Channel, Ends, Memory, Place
 from hlsgen.lowering import elements as el
 from hlsgen.target.options import Options
 
-_FIXED = ("clk", "rst", "start_valid", "start_ready", "done_valid", "done_ready", "s_axi_control")
+_FIXED = (
+    "clk",
+    "rst",
+    "start_valid",
+    "start_ready",
+    "done_valid",
+    "done_ready",
+    "s_axi_control",
+    "interrupt",
+)
 _STREAM_SUFFIXES = ("", "_tvalid", "_tready", "_tdata")
 
 

@@ -41,14 +41,16 @@ thread_local throw transaction_safe transaction_safe_dynamic true try type_info 
 uint16_t uint32_t uint8_t using vector volatile wchar_t xor_eq
 """
 _AMARANTH = "elaborate metadata signature src_loc"
-_RESERVED = frozenset(f"{_VERILOG} {_CPP} {_AMARANTH}".split() + keyword.kwlist)
+_RESERVED = frozenset(f"{_VERILOG} {_CPP} {_AMARANTH}".split()) | set(keyword.kwlist)
 
 
 def legal(name: str) -> str:
     """Accents are dropped, and any other letter outside ASCII is spelt by its number."""
     letters = (x for x in unicodedata.normalize("NFKD", name) if not unicodedata.combining(x))
     plain = re.sub(r"\W", "_", "".join(x if x.isascii() else f"u{ord(x):04x}" for x in letters))
-    plain = plain if plain[:1].isalpha() else f"v{plain}"
+    plain = (
+        plain if plain[:1].isalpha() and not plain.startswith(("m_axi_", "s_axi_")) else f"v{plain}"
+    )
     return f"{plain}_" if plain in _RESERVED else plain
 
 

@@ -44,7 +44,8 @@ def _keep_state(
     after = Cat(datapath.read(after, 0) for _, after in state.variables.values())
     repeat = datapath.read(state.repeat, 0)
     if state.has_entry:
-        m.submodules.variables = register = LoopRegister(width_of(state.variables))
+        register = LoopRegister(width_of(state.variables), gapless=state.runs_again)
+        m.submodules.variables = register
         w.take(operator.inputs[-1], register.i, initial)
         m.d.comb += [join.i[-1].valid.eq(register.o.valid), register.o.ready.eq(join.i[-1].ready)]
         m.d.comb += [register.after.eq(after), register.repeat.eq(repeat)]

@@ -1,4 +1,4 @@
-"""Builds what several elements share: memories, channels and queues, with the sites that use them."""
+"""Builds what elements share (memories, channels and queues) and the sites that use them."""
 
 from dataclasses import replace
 from typing import TypeVar

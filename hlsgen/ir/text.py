@@ -92,7 +92,9 @@ def to_text(function: Function) -> str:
                 yield "}" if inner is node.regions[-1] else "} else {"
         yield f"yield {', '.join(map(use, region.results))}".rstrip()
 
-    declared = [("array", array, array.place.value) for array in function.arrays] + [
+    declared: list[tuple[str, Any, str]] = [
+        ("array", array, array.place.value) for array in function.arrays
+    ] + [
         *(("channel", channel, channel.ends.value) for channel in function.channels),
         *(("memory", memory, memory.place.value) for memory in function.memories),
     ]
@@ -156,7 +158,7 @@ class _Parser:
     def _declare(self, kind: str, name: str, role: str, fields: dict[str, Any]) -> None:
         function = self.function
         if kind == "array":
-            function.arrays.append(Array(name, Place(role), **{"size": None} | fields))
+            function.arrays.append(Array(name, Place(role), fields.pop("size", None), **fields))
             self.declared[kind, name] = function.arrays[-1]
             self.values[f"@{name}"] = function.arrays[-1].address
         elif kind == "channel":

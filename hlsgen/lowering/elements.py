@@ -8,7 +8,7 @@ that stand still for as long as they are needed, are operands too, but no channe
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from hlsgen.errors import Location
 from hlsgen.ir.graph import Compute, Node, Value
@@ -85,7 +85,7 @@ class Fork(Passing):
 
 
 class Buffer(Passing):
-    attributes = ("capacity", "transparent")
+    attributes: ClassVar[tuple[str, ...]] = ("capacity", "transparent")
     capacity = 1
     transparent = False
     back_edge = False
@@ -177,6 +177,8 @@ class State:
     """For each: its initial value, and its next."""
     has_entry: bool
     """The operator's last input begins each run. Without it the initial values are constants."""
+    runs_again: bool
+    """The loop may run more than once in a call."""
 
 
 class Operator(Element):

@@ -8,6 +8,7 @@ from hlsgen.analysis.recurrences import port_use
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Allocate, Announce, Effect, Get, Load, Put, Request, Store
 from hlsgen.ir.graph import Compute, Node, Region, Value
+from hlsgen.ir.storage import Memory
 from hlsgen.ir.structure import Conditional, Function, Loop
 from hlsgen.lowering import elements as el
 from hlsgen.lowering.bundles import Bundling
@@ -87,11 +88,10 @@ class _Lowering:
         values: list[Value],
         outputs: int,
         origin: Node | Function,
-        also: int = 0,
         **fields: object,
     ) -> AnyElement:
         operands = [scope.operand(value) for value in values if value.width]
-        element = kind([scope.gather(values, also)], outputs, origin.location)
+        element = kind([scope.gather(values)], outputs, origin.location)
         return scope.add(element, operands=operands, **fields)
 
     @staticmethod
@@ -193,7 +193,7 @@ class _Lowering:
             arm.finish()
 
     def _ring(self, scope: Scope, loop: Loop) -> el.Ring:
-        use = {}
+        use: dict[bool, tuple[int, Memory | None]] = {}
         for worst in True, False:
             ports = port_use(loop.body, self.ranges.trips, self.options, worst).most_common(1)
             use[worst] = (ports[0][1], ports[0][0][0]) if ports else (1, None)

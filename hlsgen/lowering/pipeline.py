@@ -7,6 +7,7 @@ from hlsgen.ir.structure import Function
 from hlsgen.lowering import elements as el
 from hlsgen.lowering import materialise, wires
 from hlsgen.lowering.lower import lower
+from hlsgen.lowering.ready import cut_ready_paths
 from hlsgen.lowering.schedule import schedule
 from hlsgen.lowering.slack import match_slack
 from hlsgen.lowering.throughput import Throughput
@@ -50,7 +51,7 @@ def build_dataflow(
         match_slack(dataflow, options)
         timing.settle()
     if options.mhz:
-        timing.cut_ready_paths()
+        cut_ready_paths(timing)
     materialise.verify_channels(graph)
     observe("buffer", graph)
     dataflow.loops = Throughput(dataflow, options).report()

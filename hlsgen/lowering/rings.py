@@ -75,7 +75,7 @@ class RingBuilder:
             variables = {
                 wire: (self.outer.operand(x), after) for wire, (x, after) in members.items()
             }
-            operator.state = el.State(repeat, variables, has_entry)
+            operator.state = el.State(repeat, variables, has_entry, self.outer.ring is not None)
             operator.inputs += [self._entry(members)] if has_entry else []
 
     def _back_edge(self, header: el.Header, afters: list[Value]) -> None:
@@ -99,11 +99,10 @@ class RingBuilder:
         values = [self.loop.repeat, *(variable.after for variable in bundle.variables)]
         last = el.Branch([body.gather(values + [self.tag] * bool(self.loop.interleave))], 2, place)
         outer.add(last, condition=body.operand(self.loop.repeat), leaves=body.ring)
-        choices = {v.output: (body.operand(v.after),) for v in bundle.variables}
         results: el.Merging
         if self.loop.interleave:
             results = outer.add(el.Reorder(last.outputs[1:], 1, place), admit=self.headers[0][0])
         else:
             results = outer.add(el.Rename(last.outputs[1:], 1, place))
-        results.choices = choices
+        results.choices = {v.output: (body.operand(v.after),) for v in bundle.variables}
         outer.channels[outer.keys[bundle.variables[0].output]] = results.output

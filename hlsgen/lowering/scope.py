@@ -76,7 +76,7 @@ class Scope:
         return self.held.get(value, value)
 
     def gather(self, values: Iterable[Value], also: int = 0) -> Value:
-        """A channel that carries all these values, once they and the sources of `also` have come."""
+        """A channel that carries these values, once they and the sources of `also` have come."""
         values = list(values)
         operator = self.operator(self.key_of(values) | also)
         self.provide(operator, values)

@@ -5,8 +5,9 @@ it. Nor does one on a recurrence, which only ever has one token.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 
+from hlsgen.ir.storage import Channel
 from hlsgen.lowering import elements as el
 from hlsgen.lowering.throughput import Edge, Throughput
 from hlsgen.target.options import Options
@@ -31,7 +32,7 @@ class _Slack:
         self.fastest = model.best_intervals()
         self.lost = model.arbitration()
         self.slowest, _ = model.intervals(True, self.lost)
-        self.time, _ = model.times(model.order, self._delay)
+        self.time = self._earliest_times()
         self.out_of: dict[el.Element, list[Edge]] = defaultdict(list)
         for edges in model.into.values():
             for edge in edges:
@@ -47,6 +48,19 @@ class _Slack:
     def _delay(self, edge: Edge) -> int:
         return self.model.delay(edge, self.slowest, sizing=True) + self.lost(edge)
 
+    def _earliest_times(self) -> dict[el.Element, int]:
+        """An item is taken from a channel no sooner than the line before can have sent it."""
+        time, _ = self.model.times(self.model.order, self._delay)
+        senders: dict[Channel, el.Send] = {}
+        for site in self.dataflow.elements:
+            if isinstance(site, el.Send):
+                senders[site.channel] = site
+            elif isinstance(site, el.Receive) and (send := senders.get(site.channel)):
+                latency = self.options.latency_of(send.memory) if send.memory else 0
+                time[site] = max(time[site], time[send] + latency + 1)
+                time, _ = self.model.times(self.model.order, self._delay, time)
+        return time
+
     def _cost(self, edge: Edge) -> float:
         """Of each cycle that a token waits on this edge."""
         ring = edge.source.ring
@@ -56,13 +70,13 @@ class _Slack:
     def _postpone(self) -> None:
         """Fires an element later where its inputs are cheaper to keep than its outputs."""
         for element in reversed(self.model.order):
-            outputs = self.out_of[element]
+            outputs = [x for x in self.out_of[element] if not isinstance(x.target, el.Sink)]
             movable = isinstance(element, el.Operator | el.Fork | el.Branch | el.Merging)
+            movable |= isinstance(element, el.LoadSite) and element.as_register
             if movable and sum(map(self._cost, outputs)) >= sum(
                 map(self._cost, self.model.into[element])
             ):
-                waited = [x for x in outputs if not isinstance(x.target, el.Sink)]
-                latest = min((self.time[x.target] - self._delay(x) for x in waited), default=0)
+                latest = min((self.time[x.target] - self._delay(x) for x in outputs), default=0)
                 self.time[element] = max(self.time[element], latest)
 
     def place(self) -> None:
@@ -74,10 +88,17 @@ class _Slack:
                 if not edge.is_back and not isinstance(edge.target, el.Sink):
                     self._make_room(edge)
         stores = {x.queue: x for x in self.model.order if isinstance(x, el.StoreSite)}
+        writers = Counter(x.memory for x in self.model.order if isinstance(x, el.StoreSite))
         for element in self.model.order:
             if isinstance(element, el.Enqueue) and element.ring:
-                stay = max(self.time[stores[element.queue]] - self.time[element], 1)
-                element.depth = min(self._slots(element.ring, stay + 1), _LONGEST_ADDRESS_QUEUE)
+                store = stores[element.queue]
+                stay = self.time[store] - self.time[element]
+                # Without a slot, the store's ready would reach back to whatever feeds the address.
+                direct = (
+                    stay <= 0 and self.options.is_ram(store.memory) and writers[store.memory] == 1
+                )
+                slots = self._slots(element.ring, stay + 1 + self.lost(self.out_of[store][0]))
+                element.depth = 0 if direct else min(slots, _LONGEST_ADDRESS_QUEUE)
             elif isinstance(element, el.Allocation):
                 loaded = [self.time[x] + x.latency for x in element.group if x.outputs]
                 stored = [self.time[x] for x in element.group if x.role == "store_data"]

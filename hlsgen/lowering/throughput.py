@@ -81,10 +81,13 @@ class Throughput:
         return edge.latency
 
     def times(
-        self, elements: list[el.Element], delay: Callable[[Edge], int | None]
+        self,
+        elements: list[el.Element],
+        delay: Callable[[Edge], int | None],
+        earliest: dict[el.Element, int] | None = None,
     ) -> tuple[dict[el.Element, int], list[Edge]]:
         """The earliest times, or else a cycle that takes time. `delay` may leave edges out."""
-        times = dict.fromkeys(elements, 0)
+        times = dict.fromkeys(elements, 0) | (earliest or {})
         edges = [
             (edge, cycles)
             for element in elements

@@ -1,5 +1,6 @@
-"""Cuts the paths that exceed the clock period: data and valid forwards, ready backwards."""
+"""When data and valid settle on each channel, and registers for the paths that are too long."""
 
+from collections import Counter
 from collections.abc import Callable
 from graphlib import TopologicalSorter
 
@@ -9,12 +10,12 @@ from hlsgen.lowering.schedule import remaining, schedule
 from hlsgen.target import units
 from hlsgen.target.options import Options
 
-_HANDSHAKE = 0.6
+HANDSHAKE = 0.4
 """The gates that one element adds to a valid or a ready; synthesis merges neighbours' logic."""
-_ENABLE = 2.0
-"""The gates that a ready takes to reach the enables of a register."""
+ENABLE = 1.6
+"""The gates that a signal takes to reach every bit of a register or a mux."""
 _LUT_RAM = 2.0
-_PIN = 1.0
+"""The gates that reading a short queue takes."""
 
 
 def passes_valid(element: el.Element, position: int) -> bool:
@@ -24,14 +25,6 @@ def passes_valid(element: el.Element, position: int) -> bool:
     if isinstance(element, el.Site | el.Queued) or element.latency_from(position):
         return False
     return bool(element.outputs) and not element.latency_to(element.output)
-
-
-def _passes_ready(element: el.Element) -> bool:
-    if isinstance(element, el.Buffer):
-        return element.capacity == 1 and not element.transparent
-    if isinstance(element, el.LoadSite):
-        return element.as_register
-    return not isinstance(element, el.Unit | el.Reorder | el.Queued | el.StoreSite | el.Send)
 
 
 def in_order(dataflow: el.Dataflow, follows: Callable[[el.Element, int], bool]) -> list[el.Element]:
@@ -51,14 +44,21 @@ def in_block_ram(width: int, capacity: int, options: Options) -> bool:
 class Timing:
     def __init__(self, dataflow: el.Dataflow, options: Options) -> None:
         self.dataflow, self.options = dataflow, options
-        self.gate, self.handshake = options.gate, _HANDSHAKE * options.gate
+        self.gate, self.handshake = options.gate, HANDSHAKE * options.gate
         self.valid: dict[Value, float] = {}
         self.data: dict[Value, dict[Value, float]] = {}
         self.changed = False
-        self.sharing: dict[object, int] = {}
-        for element in dataflow.elements:
-            if isinstance(element, el.Site) and (memory := getattr(element, "memory", None)):
-                self.sharing[memory] = self.sharing.get(memory, 0) + 1
+        self._rivals = Counter(map(self._port, dataflow.elements))
+
+    def _port(self, element: el.Element) -> object:
+        if not isinstance(element, el.LoadSite | el.StoreSite | el.Send) or not element.memory:
+            return element
+        is_write = isinstance(element, el.StoreSite)
+        return element.memory, is_write and self.options.is_ram(element.memory)
+
+    def sharing(self, element: el.Element) -> int:
+        """How many sites, this one included, compete for its port."""
+        return max(self._rivals[self._port(element)], 1)
 
     def cut_forward_paths(self) -> bool:
         """Tells whether it added a cycle anywhere."""
@@ -89,9 +89,9 @@ class Timing:
     def _select(self, channel: Value) -> float:
         return self.options.delay((("select", self.dataflow.width(channel)),))
 
-    def _issue(self, element: el.Element) -> float:
+    def issue(self, element: el.Element) -> float:
         """From a site's input to its memory."""
-        sharing = self.sharing.get(getattr(element, "memory", None), 1)
+        sharing = self.sharing(element)
         delay = self.gate + self.options.delay((("logic", 3 * sharing),)) * (sharing > 1)
         if isinstance(element, el.LoadSite) and element.checks:
             delay += self.options.delay((("equal", element.memory.address_width),)) + self.gate
@@ -99,16 +99,16 @@ class Timing:
 
     def _ahead(self, element: el.Element, position: int) -> tuple[float, dict[Value, float]]:
         """The logic in an element that any wire of an input meets, and more for some wires."""
-        steering = dict.fromkeys((wire for _, wire in element.reads()), (1 + _ENABLE) * self.gate)
+        steering = dict.fromkeys((wire for _, wire in element.reads()), (1 + ENABLE) * self.gate)
         match element:
             case el.Operator() if position < len(element.joined):
                 return 0, remaining(element, self.options)
             case el.Branch():
-                return 0, steering
+                return 0, dict.fromkeys(steering, self.gate)
             case el.Merging() if not isinstance(element, el.Rename):
                 return self._select(element.output), steering
             case el.Site() | el.Enqueue() | el.Queued():
-                return self._issue(element), {}
+                return self.issue(element), {}
             case el.Unit():
                 return self.options.delay((("add", element.compute.output.width),)), {}
         return 0, {}
@@ -129,7 +129,7 @@ class Timing:
             for wire, time in self.data[channel].items()
         )
         valid = self.valid[channel]
-        late |= valid > 2 * self.gate and valid + (2 + _ENABLE) * self.gate > self.options.budget
+        late |= valid > 2 * self.gate and valid + (1 + ENABLE) * self.gate > self.options.budget
         if not late or ends:
             return
         self.changed = True
@@ -144,96 +144,52 @@ class Timing:
             return self.options.delays.ram_read + self.gate
         return _LUT_RAM * self.gate if capacity > 2 else 0
 
+    def through(self, operator: el.Operator) -> dict[Value, float]:
+        """When each of an operator's values would settle with no register inside it."""
+        arrival = self._arrivals(operator)
+        for node in operator.body:
+            start = max(arrival.get(value, 0) for value in node.inputs)
+            arrival[node.output] = start + units.delay(node, self.options)
+        return arrival
+
     def _propagate(self, element: el.Element) -> None:
         """Finds when the element's outputs settle."""
         passing = [x for n, x in enumerate(element.inputs) if passes_valid(element, n)]
-        valid = max((self.valid[x] + self.handshake for x in passing), default=0)
-        steering = max(
-            (self.data[x].get(w, 0) for x, w in element.reads() if x in passing), default=0
-        )
-        if isinstance(element, el.Branch | el.Mux | el.Header):
-            valid = max(valid, steering + self.handshake)
+        steering = [self.data[x].get(wire, 0) for x, wire in element.reads() if x in passing]
+        valid = max((*(self.valid[x] for x in passing), *steering), default=0)
+        valid += self.handshake * bool(passing and not isinstance(element, el.Rename))
         for channel in element.outputs:
-            own, wires = 0.0, self.dataflow.wires[channel]
-            arrival: dict[Value, float] = {}
-            match element:
-                case el.Operator() if not element.latency:
-                    arrival = self._arrivals(element)
-                    for node in element.body:
-                        start = max(arrival.get(value, 0) for value in node.inputs)
-                        arrival[node.output] = start + units.delay(node, self.options)
-                case el.Passing() | el.Merging():
-                    for wire in wires:
-                        sources = (
-                            self.data[x].get(w, 0) for x, w in element.sources(wire) if x in passing
-                        )
-                        arrival[wire] = max(sources, default=0)
-                    if isinstance(element, el.Buffer):
-                        own = self._queue_output(channel, element.capacity)
-                        valid = max(valid, self.gate * (element.capacity > 2))
-                    elif isinstance(element, el.Reorder):
-                        own = valid = 2 * _LUT_RAM * self.gate
-                    if isinstance(element, el.Mux | el.LoopMux | el.Admit):
-                        own = max(steering, valid * isinstance(element, el.Admit))
-                    if passing and not isinstance(
-                        element, el.Fork | el.Branch | el.Rename | el.LoopConstant
-                    ):
-                        arrival = {
-                            x: max(time, own) + self._select(channel) for x, time in arrival.items()
-                        }
-                case el.LoadSite():
-                    own, valid = self._queue_output(channel, element.capacity), self.gate
-                    if element.transparent:
-                        is_ram = self.options.is_ram(element.memory)
-                        own = max(own, self.options.delays.ram_read if is_ram else 0) + self.gate
-                case el.Receive():
-                    own = max(self._queue_output(channel, element.channel.depth), _PIN * self.gate)
-            self.valid[channel] = valid
-            self.data[channel] = {wire: max(arrival.get(wire, 0), own) for wire in wires}
+            stored, known = self._from_storage(element, channel)
+            self.valid[channel] = max(valid, known)
+            wires, arrival = self.dataflow.wires[channel], dict[Value, float]()
+            if isinstance(element, el.Operator) and not element.latency:
+                arrival = self.through(element)
+            elif isinstance(element, el.Passing | el.Merging) and passing:
+                chooses = isinstance(element, el.Mux | el.LoopMux | el.Admit | el.Buffer)
+                chosen = valid if isinstance(element, el.Admit) else max(steering, default=0)
+                for wire in wires:
+                    times = [
+                        self.data[x].get(w, 0) for x, w in element.sources(wire) if x in passing
+                    ]
+                    times += [chosen + self.gate * (ENABLE - 1), stored] if chooses else []
+                    arrival[wire] = max(times, default=0) + self._select(channel) * chooses
+            self.data[channel] = {wire: max(arrival.get(wire, 0), stored) for wire in wires}
 
-    def cut_ready_paths(self) -> None:
-        """Prefers a second slot in a register that is there already to a new skid buffer."""
-        consumers = self.dataflow.consumers()
-        order = in_order(self.dataflow, lambda element, _: _passes_ready(element))
-        behind: dict[Value, float] = {}
-        for element in order:
-            through = _passes_ready(element) and not isinstance(element, el.Buffer | el.LoadSite)
-            farthest = max((behind[x] for x in element.inputs), default=0) if through else 0
-            behind |= dict.fromkeys(element.outputs, farthest + self.handshake)
-        settles: dict[Value, float] = {}
-        limit = self.options.budget - _ENABLE * self.gate
-        for element in order:
-            if not _passes_ready(element):
-                settles |= dict.fromkeys(element.inputs, self._own_ready(element))
-        for element in filter(_passes_ready, reversed(order)):
-            lazy = isinstance(element, el.Fork) and element.lazy
-            holds = isinstance(element, el.Buffer | el.LoadSite)
-            for channel in element.outputs:
-                late = (
-                    settles[channel] + self.handshake > limit and settles[channel] > 2 * self.gate
+    def _from_storage(self, element: el.Element, channel: Value) -> tuple[float, float]:
+        """When the data that an element keeps settles, and when the valid for it does."""
+        match element:
+            case el.Buffer():
+                return self._queue_output(channel, element.capacity), self.gate * (
+                    element.capacity > 2
                 )
-                if late and not lazy and not holds:
-                    self.dataflow.insert_buffer(consumers[channel], channel).transparent = True
-                    settles[channel] = 0
-            time = (
-                max((settles[channel] for channel in element.outputs), default=0) + self.handshake
-            )
-            if (
-                isinstance(element, el.Buffer | el.LoadSite)
-                and time + behind[element.inputs[0]] > limit
-            ):
-                element.capacity, time = 2, 0
-                if isinstance(element, el.LoadSite):
-                    element.as_register = False
-            settles |= dict.fromkeys(element.inputs, max(time, self._own_ready(element)))
-
-    def _own_ready(self, element: el.Element) -> float:
-        """When an element's readys could settle if those of its outputs came at once."""
-        if isinstance(element, el.Site | el.Enqueue):
-            checked = isinstance(element, el.LoadSite) and element.checks
-            address = max(self.data[element.inputs[0]].values(), default=0) if checked else 0
-            return max(self.valid[element.inputs[0]], address) + self._issue(element)
-        times = [self.valid[x] for x in element.inputs] if len(element.inputs) > 1 else []
-        if isinstance(element, el.Branch | el.Mux | el.Header):
-            times += [self.data[x].get(wire, 0) for x, wire in element.reads()]
-        return max(times, default=0) + self.handshake
+            case el.Reorder():
+                return 2 * _LUT_RAM * self.gate, 2 * _LUT_RAM * self.gate
+            case el.Receive():
+                return max(self._queue_output(channel, element.channel.depth), self.gate), self.gate
+            case el.LoadSite():
+                data = self._queue_output(channel, element.capacity)
+                if element.transparent and self.options.is_ram(element.memory):
+                    data = max(data, self.options.delays.ram_read)
+                valid = self.handshake if element.as_register else self.gate
+                return data + self.gate * element.transparent, valid
+        return 0, 0

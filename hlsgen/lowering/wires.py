@@ -21,8 +21,10 @@ def route(dataflow: el.Dataflow) -> None:
         elif not isinstance(wire, Constant) and wire.width and wire not in carried[channel]:
             carried[channel][wire] = None
             source = el.producer(channel)
-            is_operator = isinstance(source, el.Operator)
-            pending += _need(source, wire, needed) if is_operator else source.sources(wire)
+            if isinstance(source, el.Operator):
+                pending += _need(source, wire, needed)
+            else:
+                pending += source.sources(wire)
     dataflow.wires = {channel: list(wires) for channel, wires in carried.items()}
     for operator, values in needed.items():
         dataflow.needed.update(held for x, held in operator.steady.items() if x in values)

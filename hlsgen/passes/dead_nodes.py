@@ -27,7 +27,10 @@ def eliminate_dead_nodes(function: Function) -> None:
             needs.update((output, [node]) for output in node.outputs)
 
     live: set[Node | Value] = set()
-    pending = [*function.body.results, *(node for node in nodes if node.has_effect)]
+    pending: list[Node | Value] = [
+        *function.body.results,
+        *(node for node in nodes if node.has_effect),
+    ]
     while pending:
         if (item := pending.pop()) not in live:
             live.add(item)

@@ -115,7 +115,7 @@ class Layout:
     def _shared_memory(self, accesses: list[PointerAccess]) -> Memory:
         if self._options.memory == "ram":
             raise Refused(
-                "this access may reach several arrays through one address, and a RAM holds only one",
+                "this access may reach several arrays by one address, and a RAM holds only one",
                 accesses[0].location,
                 "use `--memory port`, or index each array by itself",
             )

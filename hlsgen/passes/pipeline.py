@@ -14,6 +14,7 @@ from hlsgen.passes.forward_stores import forward_stores, remove_dead_stores
 from hlsgen.passes.hoist import hoist_invariants
 from hlsgen.passes.if_convert import convert_conditionals
 from hlsgen.passes.interleave import interleave
+from hlsgen.passes.merge_guards import merge_guards
 from hlsgen.passes.narrow import fold_ranges, narrow, narrow_addresses
 from hlsgen.passes.promote import promote_words
 from hlsgen.passes.registers import arrays_to_registers
@@ -52,6 +53,7 @@ OPTIONAL: dict[str, Pass] = {
     "decouple-state": decouple_state,
     "strength": _plain(reduce_strength),
     "exit-tests": advance_exit_tests,
+    "merge-guards": merge_guards,
     "narrow": _plain(narrow),
     "interleave": interleave,
 }
@@ -99,4 +101,4 @@ def run_passes(function: Function, options: Options) -> Iterator[str]:
     yield from tidy()
     yield from run("strength", "dead-nodes", "narrow")
     yield from tidy()
-    yield from run("interleave")
+    yield from run("merge-guards", "dead-nodes", "interleave")

@@ -187,6 +187,14 @@ def select_as_logic(b: "Builder", node: Compute) -> Value | None:
     return b.emit(op.OR, b.invert(condition), if_true) if if_false == TRUE else None
 
 
+@_rule(op.ULT, op.ULE)
+def test_against_zero(b: "Builder", node: Compute) -> Value | None:
+    left, right = node.inputs
+    if node.operation is op.ULT:
+        return b.emit(op.NE, right, 0) if _bits(left) == 0 else None
+    return b.emit(op.EQ, left, 0) if _bits(right) == 0 else None
+
+
 @_rule(op.EQ, op.NE)
 def test_of_one_bit(b: "Builder", node: Compute) -> Value | None:
     left, right = node.inputs

@@ -4,7 +4,8 @@ from amaranth.hdl import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hlsgen_rtl.buffers import Fifo, Skid, buffer
+from hlsgen_rtl.buffers import Fifo, Skid, Storage, buffer
+from hlsgen_rtl.forks import Fork
 from hlsgen_rtl.handshake import (
     count_between,
     data_register,
@@ -77,7 +78,7 @@ class DecoupledLoad(wiring.Component):
         memory = {"request": source_of(address_width), "response": sink_of(width)}
         super().__init__({**program, **memory, "busy": Out(1)})
 
-    def _connect(self, m: Module, queue: wiring.Component, has_room: Value) -> None:
+    def _connect(self, m: Module, queue: Storage, has_room: Value) -> None:
         m.submodules.queue = queue
         link(m, queue.o, self.o)
         m.d.comb += [
@@ -118,8 +119,8 @@ class AddressQueue(wiring.Component):
 
     Each address on `i` yields a token on `announced`, and waits at `o` for its store. `hit[n]`
     tells whether `probe[n]` is among them, or is on offer at `i`: so a load may follow an
-    announcement in the same cycle. Latency 0 to `announced`, 1 to `o`; capacity `depth`.
-    Valid passes from `i` to `announced` and `hit`, and ready back from `announced`.
+    announcement in the same cycle. Latency 0; capacity `depth`, which may be 0. Valid passes from
+    `i` to both outputs and to `hit`; ready passes back from `announced`, and at depth 0 from `o`.
     """
 
     i: stream.Interface
@@ -137,24 +138,34 @@ class AddressQueue(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        # Addresses shift in at slot 0, so the oldest is in the last slot that is filled.
-        slots = [data_register(len(self.i.payload), f"slot{n}") for n in range(self._depth)]
-        filled, told = Signal(self._depth), Signal()
-        enters = fires(self.i)
-        m.d.comb += [
-            self.announced.valid.eq(self.i.valid & ~told),
-            self.i.ready.eq(~filled[-1] & (told | self.announced.ready)),
-            self.o.valid.eq(filled[0]),
-            self.busy.eq(filled[0]),
-        ]
-        m.d.sync += told.eq(~enters & (told | fires(self.announced)))
-        with m.If(enters):
-            m.d.sync += Cat(slots).eq(Cat(self.i.payload, *slots))
-        with m.If(enters != fires(self.o)):
-            m.d.sync += filled.eq(Mux(enters, Cat(1, filled), filled[1:]))
-        level = count_between(m, self._depth, enters, fires(self.o))
-        m.d.comb += self.o.payload.eq(Array([slots[0], *slots])[level])
-        pending = [(self.i.valid, self.i.payload), *zip(filled, slots, strict=True)]
+        m.submodules.fork = fork = Fork(len(self.i.payload), 2)
+        link(m, self.i, fork.i)
+        link(m, fork.o[0], self.announced)
+        new = fork.o[1]
+        pending = [(new.valid, new.payload)]
+        if self._depth:
+            pending += self._keep(m, new)
+        else:
+            link(m, new, self.o)
         for probe, hit in zip(self.probe, self.hit, strict=True):
             m.d.comb += hit.eq(Cat(held & (address == probe) for held, address in pending).any())
         return m
+
+    def _keep(self, m: Module, new: stream.Interface) -> list[tuple[Signal, Signal]]:
+        """Addresses shift in at slot 0, so the oldest is in the last slot that is filled."""
+        slots = [data_register(len(new.payload), f"slot{n}") for n in range(self._depth)]
+        filled, enters, leaves = Signal(self._depth), Signal(), Signal()
+        m.d.comb += [
+            new.ready.eq(~filled[-1]),
+            self.o.valid.eq(filled[0] | new.valid),
+            self.busy.eq(filled[0]),
+            enters.eq(fires(new) & (filled[0] | ~self.o.ready)),
+            leaves.eq(filled[0] & self.o.ready),
+        ]
+        with m.If(enters):
+            m.d.sync += Cat(slots).eq(Cat(new.payload, *slots))
+        with m.If(enters != leaves):
+            m.d.sync += filled.eq(Mux(enters, Cat(1, filled), filled[1:]))
+        level = count_between(m, self._depth, enters, leaves)
+        m.d.comb += self.o.payload.eq(Array([new.payload, *slots])[level])
+        return list(zip(filled, slots, strict=True))

@@ -2,7 +2,6 @@
 
 from amaranth.hdl import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import Out
 from amaranth.utils import ceil_log2
 
@@ -11,6 +10,7 @@ from hlsgen_rtl.handshake import (
     data_register,
     fires,
     link,
+    plain_memory,
     sink_of,
     source_of,
     stepped,
@@ -19,7 +19,9 @@ from hlsgen_rtl.handshake import (
 _MOST_SHIFTED_BITS = 24
 
 
-class _Storage(wiring.Component):
+class Storage(wiring.Component):
+    """The ports of every buffer."""
+
     i: stream.Interface
     o: stream.Interface
     busy: Signal
@@ -29,7 +31,7 @@ class _Storage(wiring.Component):
         super().__init__({"i": sink_of(width), "o": source_of(width), "busy": Out(1)})
 
 
-class Register(_Storage):
+class Register(Storage):
     """A pipeline register. Latency 1, capacity 1. Only ready passes through, backwards."""
 
     def elaborate(self, platform: object) -> Module:
@@ -45,7 +47,7 @@ class Register(_Storage):
         return m
 
 
-class Skid(_Storage):
+class Skid(Storage):
     """Catches the token that a stall would lose. Latency 0, capacity 1. Ready is a register."""
 
     def elaborate(self, platform: object) -> Module:
@@ -60,7 +62,7 @@ class Skid(_Storage):
         return m
 
 
-class Fifo(_Storage):
+class Fifo(Storage):
     """A queue. Latency 1, capacity at least `depth`, no combinational path.
 
     It takes a token every cycle if `depth` is 2 or more. With `block_ram`, its memory is read
@@ -104,9 +106,7 @@ class Fifo(_Storage):
         bits = ceil_log2(self._depth)
         # One more bit tells a full ring from an empty one.
         head, tail, next_head = Signal(bits + 1), Signal(bits + 1), Signal(bits + 1)
-        m.submodules.slots = slots = Memory(
-            shape=self._width, depth=1 << bits, init=[], attrs={"no_rw_check": 1}
-        )
+        m.submodules.slots = slots = plain_memory(self._width, 1 << bits)
         write = slots.write_port()
         m.d.comb += [
             self.o.valid.eq(head != tail),
@@ -130,7 +130,7 @@ class Fifo(_Storage):
         m.d.comb += self.o.payload.eq(oldest)
 
 
-class BypassFifo(_Storage):
+class BypassFifo(Storage):
     """A queue that a token skips when it is empty.
 
     Latency 0, capacity at least `depth`. Valid and data pass forwards; ready is cut.
@@ -155,7 +155,7 @@ class BypassFifo(_Storage):
         return m
 
 
-def buffer(width: int, capacity: int, *, transparent: bool, block_ram: bool = False) -> _Storage:
+def buffer(width: int, capacity: int, *, transparent: bool, block_ram: bool = False) -> Storage:
     """The smallest buffer that takes a token every cycle. A transparent one has no latency."""
     if capacity == 1:
         return Skid(width) if transparent else Register(width)

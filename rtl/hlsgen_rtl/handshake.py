@@ -5,8 +5,12 @@ A component's `busy` is high while it holds a token. Unless its docstring says o
 `valid` depends on a `ready`, and an offer stands until it is taken.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
+from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 
@@ -33,6 +37,12 @@ def link(m: Module, source: stream.Interface, sink: stream.Interface) -> None:
 def data_register(width: int, name: str = "data") -> Signal:
     """A valid bit guards it, so it needs no reset."""
     return Signal(width, name=name, reset_less=True)
+
+
+def plain_memory(width: int, depth: int, contents: Sequence[int] = ()) -> Memory:
+    """One whose reads during a write need no logic to define them, as nothing uses them."""
+    attributes: dict[str, Any] = {"no_rw_check": 1}
+    return Memory(shape=width, depth=depth, init=contents, attrs=attributes)
 
 
 def count_between(m: Module, limit: int, up: Value, down: Value) -> Signal:

@@ -2,11 +2,10 @@
 
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hlsgen_rtl.handshake import data_register, fires, sink_of, source_of, stepped
+from hlsgen_rtl.handshake import data_register, fires, plain_memory, sink_of, source_of, stepped
 from hlsgen_rtl.steering import Arbiter
 
 
@@ -81,7 +80,8 @@ class LoopRegister(wiring.Component):
 
     It offers a token from `i`. In the cycle that an offer is taken, `repeat` says whether to
     offer `after` next, or to wait for `i`. Both may be computed from `o.payload`.
-    Latency 1, capacity 1. `i.ready` depends on `o.ready` and `repeat`.
+    Latency 1, capacity 1. With `gapless`, a run may begin in the cycle after the last one ends,
+    and `i.ready` depends on `o.ready` and `repeat`; without it there is no combinational path.
     """
 
     i: stream.Interface
@@ -90,22 +90,24 @@ class LoopRegister(wiring.Component):
     after: Signal
     busy: Signal
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, *, gapless: bool = True) -> None:
+        self._gapless = gapless
         channels = {"i": sink_of(width), "o": source_of(width)}
         super().__init__({**channels, "repeat": In(1), "after": In(width), "busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        data, continues = data_register(len(self.after)), self.busy & self.repeat
+        data = data_register(len(self.after))
+        continues = self.busy & self.repeat if self._gapless else self.busy
         m.d.comb += [
             self.o.valid.eq(self.busy),
             self.o.payload.eq(data),
-            self.i.ready.eq(~self.busy | self.o.ready & ~self.repeat),
+            self.i.ready.eq(~self.busy | self.o.ready & ~continues),
         ]
         with m.If(~self.busy | self.o.ready):
             m.d.sync += [
                 data.eq(Mux(continues, self.after, self.i.payload)),
-                self.busy.eq(continues | self.i.valid),
+                self.busy.eq(Mux(continues, self.repeat, self.i.valid)),
             ]
         return m
 
@@ -113,7 +115,7 @@ class LoopRegister(wiring.Component):
 class Admit(wiring.Component):
     """Lets up to `runs`, a power of two, circulate in one loop, each with a tag above its payload.
 
-    New runs go first. `retired` returns the oldest run's credit.
+    New runs and old take turns. `retired` returns the oldest run's credit.
     Latency 0, capacity 0. Each ready depends on both valids.
     """
 
@@ -175,7 +177,7 @@ class Reorder(wiring.Component):
         with m.If(fires(self.o)):
             m.d.sync += oldest.eq(stepped(oldest))
         if self._width:
-            m.submodules.slots = slots = Memory(shape=self._width, depth=self._runs, init=[])
+            m.submodules.slots = slots = plain_memory(self._width, self._runs)
             write, read = slots.write_port(), slots.read_port(domain="comb")
             m.d.comb += [
                 write.addr.eq(tag),

@@ -6,11 +6,10 @@ answered on the `responses` stream of the same number, which must always be read
 
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from hlsgen_rtl.buffers import Fifo
-from hlsgen_rtl.handshake import fires, link, sink_of, source_of
+from hlsgen_rtl.handshake import fires, link, plain_memory, sink_of, source_of
 from hlsgen_rtl.ports import MemoryPort
 from hlsgen_rtl.steering import Arbiter
 
@@ -68,7 +67,7 @@ class MemoryResponse(wiring.Component):
 
 
 class RequestPort(_Adapter):
-    """Arbitrates for a request and response port: writes first, then reads in their order.
+    """Arbitrates for a request and response port, at which accesses take turns.
 
     A request is taken in the cycle that the port takes it, so accesses take effect in the order
     that they are taken. Latency 0 each way, `capacity` requests in flight. Valid and data pass
@@ -166,12 +165,7 @@ class LocalRam(wiring.Component):
             for at in range(0, len(self._contents), size)
         ]
         # Every address has a word, so that a stray index reads a value and not X.
-        m.submodules.words = memory = Memory(
-            shape=port.data_width,
-            depth=1 << port.address_width,
-            init=words,
-            attrs={"no_rw_check": 1},
-        )
+        m.submodules.words = memory = plain_memory(port.data_width, 1 << port.address_width, words)
         if port.reads:
             read = memory.read_port()
             m.d.comb += [read.en.eq(pins["rd_en"]), read.addr.eq(pins["rd_addr"])]

@@ -66,11 +66,17 @@ class Mux(wiring.Component):
         return m
 
 
-class Arbiter(wiring.Component):
-    """Passes the token of the first input that has one; `chosen` marks that input.
+def _above(bits: Signal) -> hdl.Value:
+    """The positions above the lowest bit that is set."""
+    return Cat(bits[:n].any() for n in range(len(bits)))
 
-    An offer that is stalled stands, even if an earlier input gets a token meanwhile. With
-    `may_stall=False` the output must always be ready, which spares that register.
+
+class Arbiter(wiring.Component):
+    """Passes tokens from inputs that take turns; `chosen` marks the one whose token is on offer.
+
+    Taking turns keeps accesses from bunching, which would leave a port idle between bunches. With
+    `may_stall=False` the first input that has a token always wins, which spares a register, but
+    a stalled offer stands only if no earlier input gets a token meanwhile.
     Latency 0, capacity 0. Each ready depends on every valid.
     """
 
@@ -88,15 +94,18 @@ class Arbiter(wiring.Component):
         m = Module()
         valid = Cat(i.valid for i in self.i)
         m.d.comb += self.o.valid.eq(valid.any())
-        m.d.comb += self.chosen.eq(Cat(valid[n] & ~valid[:n].any() for n in range(len(valid))))
         if len(self.i) == 1:
             m.d.comb += [self.o.payload.eq(self.i[0].payload), self.i[0].ready.eq(self.o.ready)]
+            m.d.comb += self.chosen.eq(valid)
             return m
+        due = Signal(len(valid))
+        m.d.comb += [due.eq(valid), self.chosen.eq(due & ~_above(due))]
         if self._may_stall:
-            stalled = Signal.like(self.chosen)
-            m.d.sync += stalled.eq(hdl.Mux(self.o.ready, 0, self.chosen))
-            with m.If(stalled.any()):
-                m.d.comb += self.chosen.eq(stalled)
+            turn = Signal(len(valid))
+            with m.If((valid & turn).any()):
+                m.d.comb += due.eq(valid & turn)
+            with m.If(self.o.valid):
+                m.d.sync += turn.eq(_above(due) | hdl.Mux(self.o.ready, 0, self.chosen))
         offers = [hdl.Mux(self.chosen[n], i.payload, 0) for n, i in enumerate(self.i)]
         while len(offers) > 1:
             offers = [reduce(or_, offers[n : n + 4]) for n in range(0, len(offers), 4)]

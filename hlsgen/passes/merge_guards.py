@@ -1,0 +1,65 @@
+"""Merges a pure loop with the conditional that guards it, by testing before each iteration.
+
+`if c(x): do x = f(x) while c(x)` becomes a loop that computes `c(x)` and `f(x)` side by side and,
+once `c` fails, hands on the `x` that it was given. That takes the test off the end of the
+critical path, and saves the guard and its mux. The last `f(x)` is wasted, which costs a cycle and
+is safe because `f` is pure. Only loops that run once in a call are worth that cycle.
+"""
+
+from hlsgen.ir.graph import Compute, Node, Undefined, Value
+from hlsgen.ir.structure import Conditional, Function, Loop, substitute
+from hlsgen.target.options import Options
+
+_DEEPEST_TEST = 4
+
+
+def merge_guards(function: Function, options: Options) -> None:
+    if options.mhz:
+        replaced: dict[Value, Value] = {}
+        function.body.nodes = [_merge(node, replaced) or node for node in function.body.nodes]
+        substitute(function.body, replaced)
+
+
+def _merge(guard: Node, replaced: dict[Value, Value]) -> Loop | None:
+    if not isinstance(guard, Conditional) or guard.if_false.nodes or len(guard.if_true.nodes) != 1:
+        return None
+    (loop,) = guard.if_true.nodes
+    if not isinstance(loop, Loop) or not all(isinstance(x, Compute) for x in loop.body.nodes):
+        return None
+    befores = {(v.initial, v.after): v.before for v in loop.variables}
+    afters = {variable.output: variable.after for variable in loop.variables}
+    exits = [befores.get((c.if_false, afters.get(c.if_true, Undefined(0)))) for c in guard.choices]
+    nodes: list[Node] = []
+    test = _test_of(guard.condition, loop.repeat, befores, nodes, _DEEPEST_TEST)
+    if test is None or None in exits:
+        return None
+    loop.body.nodes[:0] = nodes
+    loop.repeat = test
+    for output, before in zip(guard.outputs, filter(None, exits), strict=True):
+        replaced[output] = loop.add_variable(Undefined(before.width), Value(before.width), before)
+    return loop
+
+
+def _test_of(
+    first: Value,
+    later: Value,
+    befores: dict[tuple[Value, Value], Value],
+    nodes: list[Node],
+    depth: int,
+) -> Value | None:
+    """A value that is `first` in the first iteration, and then what `later` was in the last."""
+    if (first, later) in befores:
+        return befores[first, later]
+    if first == later:
+        return first
+    one, other = first.node, later.node
+    if not (depth and isinstance(one, Compute) and isinstance(other, Compute)):
+        return None
+    if one.operation is not other.operation or first.width != later.width:
+        return None
+    pairs = zip(one.inputs, other.inputs, strict=True)
+    operands = [_test_of(x, y, befores, nodes, depth - 1) for x, y in pairs]
+    if None in operands:
+        return None
+    nodes.append(Compute(one.operation, filter(None, operands), Value(first.width), other.location))
+    return nodes[-1].output
