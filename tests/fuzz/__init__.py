@@ -1,0 +1,1 @@
+"""Random Python kernels and C programs, checked after every pass and in the circuit."""
