@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from amaranth.lib import wiring
 from hlsgen_rtl.axi import AxiKernel, c_header
 from hlsgen_rtl.verilog import component_to_verilog, to_verilog
+from hlsgen_sim import Outcome
 
 from hlsgen.api.simulation import Settings, Simulation
 from hlsgen.api.sources import KernelLike, source_of
@@ -71,9 +72,8 @@ def options_for(options: dict[str, Any], board: str | None) -> Options:
     if all(isinstance(name, str) and "," not in name for name in aliases) and aliases:
         aliases = [aliases]
     groups = [group.split(",") if isinstance(group, str) else _listed(group) for group in aliases]
-    return Options(
-        **options | {"disable": _listed(options.get("disable", ())), "may_alias": groups}
-    )
+    options = options | {"disable": _listed(options.get("disable", ())), "may_alias": groups}
+    return Options(**options)
 
 
 class Design:
@@ -107,6 +107,20 @@ class Design:
     def __repr__(self) -> str:
         return f"<hlsgen design {self.name}>"
 
+    def _repr_html_(self) -> str:
+        from hlsgen.report.page import notebook
+
+        return notebook(self._compiled, self._outcomes(), self._figures)
+
+    def report(self) -> str:
+        """One HTML page, with the last simulated call and the last synthesis if there are any."""
+        from hlsgen.report.page import page
+
+        return page(self._compiled, self._outcomes(), self._figures)
+
+    def _outcomes(self) -> list[Outcome]:
+        return self._simulation.outcomes if self._simulation else []
+
     def simulate(self, /, *arguments: Any, **keywords: Any) -> Run:
         """Calls the circuit and checks it against software. Updates arrays in place.
 
@@ -114,8 +128,8 @@ class Design:
         `vcd` or `max_cycles`. Calls with the same settings follow one another with no reset.
         """
         function = self._compiled.dataflow.function
-        declared = [*self._compiled.dataflow.parameters, *function.arrays, *function.channels]
-        overrides = _SETTINGS & keywords.keys() - {item.name for item in declared}
+        declared = self._compiled.dataflow.parameters, function.arrays, function.channels
+        overrides = _SETTINGS & keywords.keys() - {x.name for group in declared for x in group}
         settings = replace(self._settings, **{name: keywords.pop(name) for name in overrides})
         if self._simulation is None or self._simulation.settings != settings:
             self._reset()

@@ -1,4 +1,4 @@
-"""The `hlsgen` command. The program's own output goes to standard output, ours to standard error."""
+"""The `hlsgen` command. The program's output goes to standard output, ours to standard error."""
 
 import sys
 from collections.abc import Sequence

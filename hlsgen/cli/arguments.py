@@ -1,8 +1,10 @@
-"""The command line's grammar. An option that is not given is absent, so defaults live in one place."""
+"""The command line's grammar. An option not given is absent, so defaults live in one place."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 
 def _depth(text: str) -> tuple[str, int]:
@@ -12,11 +14,26 @@ def _depth(text: str) -> tuple[str, int]:
     return name, int(number)
 
 
+def _list_of(kind: Callable[[str], Any], what: str) -> Callable[[str], list[Any]]:
+    def parse(text: str) -> list[Any]:
+        try:
+            return [kind(word.strip()) for word in text.split(",")]
+        except ValueError:
+            raise ArgumentTypeError(f"expected {what} between commas, not {text!r}") from None
+
+    return parse
+
+
+def _channel_depths(text: str) -> tuple[str, list[int]]:
+    name, _, depths = text.rpartition("=")
+    return name, _list_of(int, "whole numbers")(depths)
+
+
 def _group() -> ArgumentParser:
     return ArgumentParser(add_help=False, argument_default=SUPPRESS)
 
 
-def _kernel_options() -> ArgumentParser:
+def _kernel_options(swept: bool = False) -> ArgumentParser:
     parser = _group()
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="one Python file, or C files")
@@ -27,14 +44,46 @@ def _kernel_options() -> ArgumentParser:
     add = parser.add_argument_group("circuit").add_argument
     add("--memory", metavar="port|ram|axi", help="how arrays are reached (port)")
     add("--latency", type=int, metavar="N", help="memory latency to size for and to model (1)")
-    add("--ordering", metavar="auto|in-order|address-queue|lsq", help="of conflicting accesses")
     add("--device", metavar="D", help="the FPGA to time for (ecp5-85f)")
-    add("--mhz", type=float, metavar="F", help="the clock; 0 for no timing target (50)")
     add("--disable", action="append", metavar="PASS", help="skip an optimising pass")
     add("--depth", action="append", type=_depth, metavar="NAME=N", help="size of an unsized array")
     add("--may-alias", action="append", metavar="A,B", help="these arrays may overlap")
+    if swept:
+        return parser
+    add("--mhz", type=float, metavar="F", help="the clock; 0 for no timing target (50)")
+    add("--ordering", metavar="auto|in-order|address-queue|lsq", help="of conflicting accesses")
     add("--unroll", type=int, metavar="N", help="unroll innermost loops by this factor")
     add("--interleave", type=int, metavar="N", help="the most runs of an inner loop in flight")
+    return parser
+
+
+def _sweep_options() -> ArgumentParser:
+    parser = _group()
+    add = parser.add_argument_group("sweep", "every combination is tried").add_argument
+    runs = _list_of(lambda word: None if word == "auto" else int(word), "whole numbers or auto")
+    for name, kind, metavar, does in (
+        ("mhz", _list_of(float, "numbers"), "F,F", "clocks (two that suit the device)"),
+        ("ordering", _list_of(str, "names"), "O,O", "orderings (each, if accesses may conflict)"),
+        ("unroll", _list_of(int, "whole numbers"), "N,N", "factors for innermost loops (1,2)"),
+        ("interleave", runs, "N,N", "the most runs in flight (1,auto, if a loop is interleaved)"),
+    ):
+        add(
+            f"--{name}", dest=f"{name}_axis", action="extend", type=kind, metavar=metavar, help=does
+        )
+    add(
+        "--channel-depth",
+        dest="channel_depth_axis",
+        action="append",
+        type=_channel_depths,
+        metavar="[NAME=]N,N",
+        help="depths of one channel, or of all (a quarter of, once and four times those declared)",
+    )
+    add("--synth", action="store_true", help="measure area and Fmax, rather than estimate")
+    add("--timeout", type=float, metavar="SECONDS", help="the limit for one point (none)")
+    add("--fresh", action="store_true", help="measure points again that are in the cache")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--jobs", type=int, metavar="N", help="local processes (one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="use a Dask cluster that shares these files")
     return parser
 
 
@@ -85,7 +134,9 @@ def _parser() -> ArgumentParser:
     run.add_argument("--port", required=True, metavar="DEV", help="the board's serial port")
     run.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for one call (10)")
     run.add_argument("--max-cycles", type=int, metavar="N", help="the limit for the software check")
-    for each in compiler, build:
+    sweep = _kernel_options(swept=True), _sweep_options(), simulation
+    explore = command("explore", "sweep options, and find the best in time and area", *sweep)
+    for each in compiler, build, explore:
         each.add_argument(
             "-o",
             dest="directory",

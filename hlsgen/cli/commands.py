@@ -3,68 +3,25 @@
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hlsgen.api.design import Design, options_for
-from hlsgen.api.programs import Program
-from hlsgen.api.simulation import Settings, Simulation
-from hlsgen.api.sources import files_of
-from hlsgen.cli.output import Ticker, as_json, say, write_files
-from hlsgen.elaborate.compiled import STAGES, Compiled, compile_procedure
+from hlsgen.api.design import Design
+from hlsgen.api.simulation import Simulation
+from hlsgen.cli.job import Job
+from hlsgen.cli.output import say
+from hlsgen.elaborate.compiled import Compiled
 from hlsgen.errors import Failure
 from hlsgen.ir.calls import Call, Executor, Source
-from hlsgen.ir.structure import Function
-from hlsgen.ir.text import to_text
 from hlsgen.report import summary
 from hlsgen.report.figures import Figures
-from hlsgen.target.options import Options, choose
+from hlsgen.report.graph import to_dot
 
 
-class Job:
-    """A command's arguments, checked, and the files that it will write if it succeeds."""
-
-    def __init__(self, arguments: Namespace) -> None:
-        self.given = given = vars(arguments)
-        if "depth" in given:
-            given["depth"] = dict(given["depth"])
-        given["files"] = files_of(given["files"])
-        self.program = Program(**self._pick(Program))
-        self.options = options_for(self._pick(Options), given.get("board"))
-        self.settings = Settings(**self._pick(Settings))
-        self.files: dict[Path, str] = {}
-        self.ticker = Ticker()
-        for stage in given.get("dump", ()):
-            choose("--dump", stage, ["all", *STAGES])
-        self.dumps: list[tuple[str, str]] = []
-
-    def _pick(self, kind: Any) -> dict[str, Any]:
-        return {x.name: self.given[x.name] for x in fields(kind) if x.name in self.given}
-
-    def compile(self, source: Source) -> Compiled:
-        def observe(stage: str, function: Function) -> None:
-            self.ticker(f"compiling {source.name}: {stage}")
-            if not {stage, "all"}.isdisjoint(self.given.get("dump", ())):
-                self.dumps.append((stage, to_text(function)))
-
-        compiled = compile_procedure(source.translate(), self.options, observe)
-        self.ticker.clear()
-        return compiled
-
-    def design(self) -> tuple[Design, Compiled]:
-        source = self.program.source(self.options.may_alias)
-        compiled = self.compile(source)
-        for line in summary.summary(compiled):
-            say(line)
-        return Design(source, compiled, self.settings, self.given.get("board")), compiled
-
-    def finish(self, results: dict[str, Any]) -> None:
-        write_files(
-            self.files | ({self.given["json"]: as_json(results)} if "json" in self.given else {})
-        )
-        for path in self.files:
-            say(f"wrote {path}")
+def _numbered(path: Path, number: int) -> Path:
+    """Each kernel of a program after the first gets a file of its own."""
+    return path.with_stem(f"{path.stem}-{number + 1}") if number else path
 
 
 def _run_checked(
@@ -102,9 +59,8 @@ def _sim(job: Job) -> None:
         compiled, settings = job.compile(source), job.settings
         for note in compiled.dataflow.function.notes:
             say(f"note: {note}")
-        if settings.vcd and simulations:
-            path = Path(settings.vcd)
-            settings = replace(settings, vcd=path.with_stem(f"{path.stem}-{len(simulations) + 1}"))
+        if settings.vcd:
+            settings = replace(settings, vcd=_numbered(Path(settings.vcd), len(simulations)))
         simulation = Simulation(
             compiled,
             settings,
@@ -117,6 +73,11 @@ def _sim(job: Job) -> None:
 
     with ExitStack() as stack:
         results = _run_checked(job, prepare)
+    if "report" in job.given:
+        from hlsgen.report.page import page
+
+        for number, each in enumerate(simulations):
+            job.files[_numbered(job.given["report"], number)] = page(each.compiled, each.outcomes)
     job.finish(results)
 
 
@@ -129,18 +90,22 @@ def _compile(job: Job) -> None:
     every = "all" in job.given.get("dump", ())
     for number, (stage, text) in enumerate(job.dumps):
         job.files[directory / f"{design.name}.{f'{number:03}.' * every}{stage}.ir"] = text
+    if "dot" in job.given:
+        job.files[directory / f"{design.name}.dot"] = to_dot(compiled)
+    job.add_report(design)
     job.finish(summary.to_json(compiled))
 
 
-def _report_figures(job: Job, compiled: Compiled, figures: Figures) -> None:
+def _report_figures(job: Job, design: Design, compiled: Compiled, figures: Figures) -> None:
     say(str(figures))
+    job.add_report(design)
     job.finish(summary.to_json(compiled) | figures.to_json())
 
 
 def _synth(job: Job) -> None:
     design, compiled = job.design()
     figures = design.synthesise(say)
-    _report_figures(job, compiled, figures)
+    _report_figures(job, design, compiled, figures)
     if not figures.meets_timing:
         raise Failure(
             f"the design reaches {figures.fmax_mhz:.1f} MHz, short of {figures.mhz:g} MHz",
@@ -151,7 +116,7 @@ def _synth(job: Job) -> None:
 def _build(job: Job) -> None:
     design, compiled = job.design()
     figures = design.build(job.given["directory"], program="program" in job.given, progress=say)
-    _report_figures(job, compiled, figures)
+    _report_figures(job, design, compiled, figures)
     say(f"wrote {figures.bitstream}")
 
 
@@ -180,5 +145,9 @@ _COMMANDS = {"sim": _sim, "compile": _compile, "synth": _synth, "build": _build,
 def carry_out(arguments: Namespace) -> None:
     if arguments.command == "boards":
         _boards()
+    elif arguments.command == "explore":
+        from hlsgen.cli.explore import explore
+
+        explore(Job(arguments))
     else:
         _COMMANDS[arguments.command](Job(arguments))

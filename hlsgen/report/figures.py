@@ -53,11 +53,12 @@ class Figures:
             f"{self.luts:,} LUTs, {self.ffs:,} flip-flops, {self.dsps} DSPs, "
             f"{self.brams} block RAMs, {self.lut_rams} LUT RAMs"
         )
-        for title, key in ("line", lambda x: x.line or "-"), ("kind", lambda x: x.kind):
+        for title in "line", "kind":
             luts, ffs = Counter[object](), Counter[object]()
             for share in self.breakdown:
-                luts[key(share)] += share.luts
-                ffs[key(share)] += share.ffs
+                key = getattr(share, title) or "-"
+                luts[key] += share.luts
+                ffs[key] += share.ffs
             yield f"  {'by ' + title:<18}{'LUTs':>7}{'FFs':>7}"
             yield from (f"    {name!s:<16}{n:>7,}{ffs[name]:>7,}" for name, n in luts.most_common())
         if self.fmax_mhz is not None:

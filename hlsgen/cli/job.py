@@ -1,0 +1,67 @@
+"""What the commands that compile have in common."""
+
+from argparse import Namespace
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from hlsgen.api.design import Design, options_for
+from hlsgen.api.programs import Program
+from hlsgen.api.simulation import Settings
+from hlsgen.api.sources import files_of
+from hlsgen.cli.output import Ticker, as_json, say, write_files
+from hlsgen.elaborate.compiled import STAGES, Compiled, compile_procedure
+from hlsgen.ir.calls import Source
+from hlsgen.ir.structure import Function
+from hlsgen.ir.text import to_text
+from hlsgen.report import summary
+from hlsgen.target.options import Options, choose
+
+
+class Job:
+    """A command's arguments, checked, and the files that it will write if it succeeds."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        self.given = given = vars(arguments)
+        if "depth" in given:
+            given["depth"] = dict(given["depth"])
+        given["files"] = files_of(given["files"])
+        self.program = Program(**self._pick(Program))
+        self.options = options_for(self._pick(Options), given.get("board"))
+        self.settings = Settings(**self._pick(Settings))
+        self.files: dict[Path, str] = {}
+        self.ticker = Ticker()
+        for stage in given.get("dump", ()):
+            choose("--dump", stage, ["all", *STAGES])
+        self.dumps: list[tuple[str, str]] = []
+
+    def _pick(self, kind: Any) -> dict[str, Any]:
+        return {x.name: self.given[x.name] for x in fields(kind) if x.name in self.given}
+
+    def compile(self, source: Source) -> Compiled:
+        def observe(stage: str, function: Function) -> None:
+            self.ticker(f"compiling {source.name}: {stage}")
+            if not {stage, "all"}.isdisjoint(self.given.get("dump", ())):
+                self.dumps.append((stage, to_text(function)))
+
+        compiled = compile_procedure(source.translate(), self.options, observe)
+        self.ticker.clear()
+        return compiled
+
+    def design(self) -> tuple[Design, Compiled]:
+        source = self.program.source(self.options.may_alias)
+        compiled = self.compile(source)
+        for line in summary.summary(compiled):
+            say(line)
+        return Design(source, compiled, self.settings, self.given.get("board")), compiled
+
+    def add_report(self, design: Design) -> None:
+        if "report" in self.given:
+            self.files[self.given["report"]] = design.report()
+
+    def finish(self, results: dict[str, Any]) -> None:
+        write_files(
+            self.files | ({self.given["json"]: as_json(results)} if "json" in self.given else {})
+        )
+        for path in self.files:
+            say(f"wrote {path}")

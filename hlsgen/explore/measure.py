@@ -1,0 +1,83 @@
+"""Measures one point. `isolation` runs this module as a process of its own."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from hlsgen.api.simulation import Simulation
+from hlsgen.elaborate.compiled import compile_procedure
+from hlsgen.errors import Error, Refused
+from hlsgen.explore.estimate import estimate
+from hlsgen.explore.fingerprint import fingerprint
+from hlsgen.explore.points import Choices, Measures, Point, Study
+from hlsgen.ir.calls import Source
+
+_SHARED_FILES = "a worker needs the program at the same path, and the same version of hlsgen"
+
+
+def _enter(study: Study) -> None:
+    try:
+        os.chdir(study.directory)
+        found = fingerprint(study.program)
+    except OSError as error:
+        raise Refused(f"{error.filename}: {error.strerror}", remedy=_SHARED_FILES) from None
+    if found != study.fingerprint:
+        raise Refused("the program is not the one that the sweep began with", remedy=_SHARED_FILES)
+
+
+def _measure(study: Study, choices: Choices) -> Measures:
+    options = choices.applied_to(study.options)
+    simulations: list[Simulation] = []
+
+    def prepare(source: Source) -> Simulation:
+        if simulations:
+            raise Refused(f"the program makes several kernels named `{source.name}`")
+        procedure = source.translate()
+        for channel in procedure.channels:
+            channel.depth = choices.channel_depths.get(channel.name, channel.depth)
+        simulations.append(Simulation(compile_procedure(procedure, options), study.settings))
+        stack.callback(simulations[0].close)
+        return simulations[0]
+
+    with ExitStack() as stack:
+        study.program.run(prepare, options.may_alias, study.settings.max_cycles)
+    (simulation,) = simulations
+    cycles = sum(outcome.cycles for outcome in simulation.outcomes)
+    if not study.synthesise:
+        area = estimate(simulation.compiled)
+        return Measures(cycles, options.mhz, round(area.luts), round(area.ffs))
+    from hlsgen.api.hardware import synthesise
+
+    found = synthesise(simulation.compiled, None)
+    clock = found.fmax_mhz or options.mhz
+    return Measures(cycles, clock, found.luts, found.ffs, found.dsps, found.brams, found.fmax_mhz)
+
+
+def _die_with_parent(pipe: BinaryIO) -> None:
+    """However the parent ends, its end of the pipe closes. Tools that we started end with us."""
+    os.read(pipe.fileno(), 1)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def main() -> None:
+    """Takes the task on standard input, and writes the point to the file that is named."""
+    result = Path(sys.argv[1])
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    study, choices = pickle.load(pipe)
+    threading.Thread(target=_die_with_parent, args=[pipe], daemon=True).start()
+    try:
+        _enter(study)
+        point = Point(choices, _measure(study, choices))
+    except Error as error:
+        point = Point(choices, error=str(error))
+    result.write_bytes(pickle.dumps(point))
+
+
+if __name__ == "__main__":
+    main()

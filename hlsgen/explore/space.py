@@ -1,0 +1,90 @@
+"""The points to try: the values that the user lists, or a few that matter to this kernel."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from hlsgen import limits
+from hlsgen.elaborate.compiled import Compiled
+from hlsgen.errors import Refused
+from hlsgen.explore.points import Choices
+from hlsgen.ir.storage import Ends
+from hlsgen.target.options import ORDERINGS, Options, count
+
+MOST_POINTS = 10_000
+_CLOCKS = (6, 12, 25, 50, 100, 200)
+_ADDITIONS_PER_CYCLE = 2.4
+"""The fastest default clock leaves time for this many register-to-register additions."""
+_DEPTH_STEP = 4
+
+
+@dataclass(frozen=True)
+class Axes:
+    """An empty axis takes its default."""
+
+    mhz: Sequence[float] = ()
+    ordering: Sequence[str] = ()
+    unroll: Sequence[int] = ()
+    interleave: Sequence[int | None] = ()
+    channel_depth: Sequence[tuple[str, Sequence[int]]] = ()
+    """The depths for each named channel. With no name, they are for all the others at once."""
+
+
+def _clocks(options: Options) -> list[int]:
+    period = _ADDITIONS_PER_CYCLE * (options.delay((("add", 32),)) + options.delays.register)
+    return [mhz for mhz in _CLOCKS if 1000 / mhz >= period][-2:]
+
+
+def _orderings(compiled: Compiled) -> Sequence[str]:
+    """For one memory, `auto` is one of the others."""
+    ordered = len(compiled.dataflow.function.orderings)
+    return [x for x in ORDERINGS if (ordered != 1 if x == "auto" else ordered)]
+
+
+def _depths(axes: Axes, compiled: Compiled) -> list[list[dict[str, int]]]:
+    """Independent axes, each a list of settings of some channels."""
+    function = compiled.dataflow.function
+    declared = {x.name: x.depth for x in function.channels if x.ends is Ends.BOTH}
+    if not axes.channel_depth:
+        return [
+            [
+                {name: min(math.ceil(n * scale), limits.DEPTH) for name, n in declared.items()}
+                for scale in (1 / _DEPTH_STEP, 1, _DEPTH_STEP)
+            ]
+        ]
+    given = dict(axes.channel_depth)
+    for name, depths in given.items():
+        if not declared or (name and name not in declared):
+            raise Refused(
+                f"`{function.name}` has no channel" + f" `{name}`" * bool(name),
+                remedy=f"its channels are {', '.join(declared)}" if declared else "",
+            )
+        for depth in depths:
+            count("a channel's depth", depth, 1, limits.DEPTH)
+    others = [name for name in declared if name not in given]
+    return [
+        [dict.fromkeys([name] if name else others, depth) for depth in depths]
+        for name, depths in given.items()
+    ]
+
+
+def grid(axes: Axes, compiled: Compiled) -> list[Choices]:
+    """Every combination. `compiled` is the kernel with the default of each axis."""
+    rings = compiled.dataflow.rings
+    values: list[Sequence] = [
+        axes.mhz or _clocks(compiled.options),
+        axes.ordering or _orderings(compiled),
+        axes.unroll or ((1, 2) if rings else (1,)),
+        axes.interleave or ((1, None) if any(ring.runs > 1 for ring in rings) else (None,)),
+        *_depths(axes, compiled),
+    ]
+    size = math.prod(map(len, values))
+    limits.check(size, MOST_POINTS, "points in the sweep", None, "list fewer values")
+    distinct: dict[str, Choices] = {}
+    for mhz, ordering, unroll, interleave, *depths in product(*values):
+        merged = {name: depth for each in depths for name, depth in each.items()}
+        choices = Choices(float(mhz), ordering, unroll, interleave, merged)
+        choices.applied_to(compiled.options)  # Refuses a bad value before any point is run.
+        distinct[repr(choices)] = choices
+    return list(distinct.values())

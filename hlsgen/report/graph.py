@@ -1,0 +1,246 @@
+"""The dataflow graph, for Graphviz."""
+
+import re
+import shutil
+import subprocess
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hlsgen.elaborate.compiled import Compiled
+from hlsgen.elaborate.wiring import part_names
+from hlsgen.errors import Location
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Value
+from hlsgen.lowering import elements as el
+from hlsgen.report.profile import Profile
+
+MOST_NODES = 500
+"""Graphviz takes minutes over many more, and no one could read them."""
+LAYOUT_SECONDS = 20
+_OPERATIONS_SHOWN = 4
+_OFTEN = 0.1
+"""The share of all cycles in which a channel must stall to be drawn as stalled."""
+
+COLOURS = {
+    "logic": ("#dbeafe", "#3b82f6"),
+    "memory": ("#dcfce7", "#16a34a"),
+    "channel": ("#fae8ff", "#c026d3"),
+    "control": ("#fef3c7", "#d97706"),
+    "buffer": ("#f1f5f9", "#94a3b8"),
+}
+"""The fill and the outline of each family of elements."""
+
+
+@dataclass(frozen=True)
+class Vertex:
+    """One element or, in a large graph, all those of a line."""
+
+    name: str
+    label: str
+    family: str
+    elements: list[el.Element]
+
+    @property
+    def location(self) -> Location | None:
+        return self.elements[0].location
+
+
+class Drawing(NamedTuple):
+    svg: str
+    """Empty if it could not be drawn."""
+    vertices: list[Vertex]
+    note: str
+
+
+def _operations(operator: el.Operator) -> str:
+    counts = Counter(x.operation.name for x in operator.body if x.operation not in op.RESIZES)
+    words = [f"{n} {name}" if n > 1 else name for name, n in counts.most_common(_OPERATIONS_SHOWN)]
+    return ", ".join(words + ["…"] * (len(counts) > _OPERATIONS_SHOWN)) or "join"
+
+
+def _names(wires: Iterator[Value]) -> str:
+    names = list(dict.fromkeys(wire.name for wire in wires if wire.name and wire.width))
+    return "\n" + ", ".join(names[:3] + ["…"] * (len(names) > 3)) if names else ""
+
+
+def _describe(element: el.Element) -> tuple[str, str]:
+    """Its label and its family. With no label, it is drawn as a point."""
+    match element:
+        case el.Fork() | el.Sink() | el.Rename():
+            return "", "buffer"
+        case el.Buffer():
+            return f"{'queue' if element.transparent else 'register'} {element.capacity}", "buffer"
+        case el.Operator():
+            kept = _names(iter(element.state.variables)) if element.state else ""
+            return _operations(element) + kept, "logic"
+        case el.Unit():
+            return f"{element.compute.operation.name} unit", "logic"
+        case el.LoadSite():
+            return f"load {element.memory.name}", "memory"
+        case el.StoreSite():
+            return f"store {element.memory.name}", "memory"
+        case el.Enqueue():
+            return f"address queue\n{element.memory.name}", "memory"
+        case el.Allocation():
+            return f"allocate\n{element.memory.name}", "memory"
+        case el.Queued():
+            return f"{element.role.replace('_', ' ')}\n{element.memory.name}", "memory"
+        case el.Send():
+            return f"{'request' if element.memory else 'put'} {element.channel.name}", "channel"
+        case el.Receive():
+            return f"get {element.channel.name}", "channel"
+    kind = re.sub(r"(?<=.)(?=[A-Z])", " ", type(element).__name__).lower()
+    return kind + (
+        _names(iter(element.choices)) if isinstance(element, el.Header) else ""
+    ), "control"
+
+
+def _by_element(dataflow: el.Dataflow) -> list[Vertex]:
+    return [Vertex(name, *_describe(x), [x]) for x, name in part_names(dataflow).items()]
+
+
+def _by_line(dataflow: el.Dataflow) -> list[Vertex]:
+    groups: dict[object, list[el.Element]] = defaultdict(list)
+    for element in dataflow.elements:
+        place = element.location
+        groups[element.ring, place and (place.file, place.line)].append(element)
+    vertices = []
+    for number, elements in enumerate(groups.values()):
+        families = {_describe(element)[1] for element in elements}
+        family = next(
+            x for x in ("memory", "channel", "logic", "control", "buffer") if x in families
+        )
+        place = elements[0].location
+        label = f"{f'line {place.line}' if place else 'no line'}\n{len(elements):,} elements"
+        vertices.append(Vertex(f"line{number}", label, family, elements))
+    return vertices
+
+
+def _quoted(text: object) -> str:
+    """Graphviz reads backslash escapes and HTML entities in its strings."""
+    table = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"}
+    return f'"{str(text).translate(str.maketrans(table))}"'
+
+
+def _attributes(**values: object) -> str:
+    return f"[{' '.join(f'{key}={_quoted(value)}' for key, value in values.items())}]"
+
+
+def _node(vertex: Vertex) -> str:
+    fill, outline = COLOURS[vertex.family]
+    if not vertex.label:
+        look = _attributes(
+            id=vertex.name, shape="point", width=0.08, color=outline, fillcolor=outline
+        )
+    elif vertex.family == "buffer":
+        look = _attributes(
+            id=vertex.name,
+            label=vertex.label,
+            fillcolor=fill,
+            color=outline,
+            fontsize=9,
+            height=0.2,
+        )
+    else:
+        look = _attributes(id=vertex.name, label=vertex.label, fillcolor=fill, color=outline)
+    return f"{vertex.name} {look}"
+
+
+def _nodes(dataflow: el.Dataflow, vertices: list[Vertex]) -> Iterator[str]:
+    """Each loop is a cluster. Rings are listed before those within them."""
+    members: dict[el.Ring | None, list[str]] = defaultdict(list)
+    for vertex in vertices:
+        members[vertex.elements[0].ring].append(_node(vertex))
+    yield from members[None]
+    around: list[el.Ring] = []
+    for number, (ring, loop) in enumerate(zip(dataflow.rings, dataflow.loops, strict=True)):
+        while around and around[-1] is not ring.outer:
+            around.pop()
+            yield "}"
+        around.append(ring)
+        yield f"subgraph cluster{number} {{"
+        label, fill = (
+            f"loop, line {loop.line}: II {loop.ii}",
+            ("#ffffff", "#f8fafc")[len(around) % 2],
+        )
+        yield f"graph {_attributes(label=label, fillcolor=fill)}"
+        yield from members[ring]
+    yield from "}" * len(around)
+
+
+def _edges(dataflow: el.Dataflow, vertices: list[Vertex], profile: Profile | None) -> Iterator[str]:
+    home = {element: vertex.name for vertex in vertices for element in vertex.elements}
+    points = {vertex.name for vertex in vertices if not vertex.label}
+    between: dict[tuple[str, str], list[Value]] = defaultdict(list)
+    for channel, consumer in dataflow.consumers().items():
+        between[home[el.producer(channel)], home[consumer]].append(channel)
+    for (tail, head), channels in between.items():
+        if tail == head:
+            continue
+        look: dict[str, object] = {}
+        sources = [el.producer(channel) for channel in channels]
+        if not any(map(dataflow.width, channels)):
+            look["style"] = "dashed"
+        if profile and any(x.ring for x in sources):
+            if max(profile.stalls[x] for x in channels) >= _OFTEN * profile.cycles:
+                look |= {"color": "#dc2626", "penwidth": 1.6}
+        arrow = "none" if head in points else "normal"
+        # Drawn in reverse, a back edge keeps its loop's header at the top.
+        if all(isinstance(x, el.Buffer) and x.back_edge for x in sources):
+            yield f"{head} -> {tail} {_attributes(dir='back', **look)}"
+        else:
+            yield f"{tail} -> {head} {_attributes(arrowhead=arrow, **look)}"
+
+
+def _dot(compiled: Compiled, vertices: list[Vertex], profile: Profile | None) -> str:
+    font = {"fontname": "Helvetica", "fontsize": 11, "fontcolor": "#0f172a"}
+    graph = {"ranksep": 0.22, "nodesep": 0.2, "labeljust": "l", "nslimit": 8, "mclimit": 0.5}
+    box = {"shape": "box", "height": 0.3, "width": 0.4, "margin": "0.1,0.04"}
+    lines = [
+        f"digraph {_quoted(compiled.interface.name)} {{",
+        f"graph {_attributes(style='filled,rounded', color='#cbd5e1', **graph, **font)}",
+        f"node {_attributes(style='filled,rounded', **box, **font)}",
+        f"edge {_attributes(color='#64748b', arrowsize=0.55)}",
+        *_nodes(compiled.dataflow, vertices),
+        *_edges(compiled.dataflow, vertices, profile),
+    ]
+    return "\n  ".join(lines) + "\n}\n"
+
+
+def to_dot(compiled: Compiled) -> str:
+    """Every element, named as its submodule is in the Verilog."""
+    return _dot(compiled, _by_element(compiled.dataflow), None)
+
+
+def draw(compiled: Compiled, profile: Profile | None) -> Drawing:
+    """Lays the graph out in a bounded time, or says why it could not."""
+    program = shutil.which("dot")
+    if program is None:
+        note = (
+            "The graph needs Graphviz's `dot`. Install it with `apt install graphviz`, "
+            "`brew install graphviz` or `conda install graphviz`."
+        )
+        return Drawing("", [], note)
+    vertices, note = _by_element(compiled.dataflow), ""
+    size = f"The graph has {len(vertices):,} elements"
+    whole = "`hlsgen compile --dot` writes them all."
+    if len(vertices) > MOST_NODES:
+        vertices, note = _by_line(compiled.dataflow), f"{size}, grouped here by line. {whole}"
+    if len(vertices) > MOST_NODES:
+        return Drawing("", [], f"{size}, too many to draw. {whole}")
+    try:
+        done = subprocess.run(
+            [program, "-Tsvg"],
+            input=_dot(compiled, vertices, profile),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=LAYOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return Drawing("", [], f"{size}, and Graphviz did not lay them out in time. {whole}")
+    if done.returncode:
+        return Drawing("", [], f"Graphviz failed, with status {done.returncode}: {done.stderr}")
+    svg = done.stdout[done.stdout.index("<svg") :]
+    return Drawing(re.sub(r"<!--.*?-->\n?|<title>.*?</title>\n?", "", svg), vertices, note)

@@ -1,0 +1,155 @@
+"""The report: one page that needs no other file."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from hlsgen_sim import Outcome
+from markupsafe import Markup
+
+from hlsgen.elaborate.compiled import Compiled
+from hlsgen.errors import Location
+from hlsgen.ir.storage import Memory, Place
+from hlsgen.report.advice import Finding, findings
+from hlsgen.report.figures import Figures
+from hlsgen.report.graph import COLOURS, Vertex, draw
+from hlsgen.report.listing import listings
+from hlsgen.report.markup import render
+from hlsgen.report.profile import Profile, access_of
+from hlsgen.report.stalls import Cause, Stalls
+from hlsgen.report.summary import summary
+
+_MOST_CAUSES = 8
+_MOST_SHARES = 12
+
+
+@dataclass
+class _Margin:
+    """What stands beside a source line."""
+
+    loops: list[Finding] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)
+    causes: list[tuple[Cause, int]] = field(default_factory=list)
+    """The worst first."""
+
+
+class _Port(NamedTuple):
+    memory: Memory
+    kind: str
+    ordering: str
+    loads: int
+    stores: int
+    sites: list[Location]
+
+
+class _Page:
+    def __init__(self, compiled: Compiled, outcomes: Sequence[Outcome]) -> None:
+        self.compiled, function = compiled, compiled.dataflow.function
+        self.profile = Profile(compiled, outcomes) if outcomes else None
+        stalls = Stalls(self.profile) if self.profile else None
+        self.causes = stalls.by_cause.most_common() if stalls else []
+        self.findings = findings(compiled, self.profile, stalls)
+        places = [function.location, *(x.location for x in compiled.dataflow.elements)]
+        places += [ring.location for ring in compiled.dataflow.rings]
+        self.listings = listings(filter(None, places))
+        self._files = {listing.file: number for number, listing in enumerate(self.listings)}
+
+    def anchor(self, place: Location | None) -> str:
+        return f"L{self._files[place.file]}-{place.line}" if place else ""
+
+    def link(self, place: Location) -> Markup:
+        """Only a line outside the kernel's own file says which file it is in."""
+        file = f"{Path(place.file).name}:" if self._files[place.file] else "line "
+        return Markup('<a href="#{}">{}{}</a>').format(self.anchor(place), file, place.line)
+
+    def margins(self) -> dict[str, _Margin]:
+        margins: dict[str, _Margin] = defaultdict(_Margin)
+        for finding in self.findings:
+            margins[self.anchor(finding.loop.location)].loops.append(finding)
+            if finding.limit != "inner loop":
+                margins[self.anchor(finding.culprit)].limits.append(finding.limit)
+        for cause, cycles in self.causes:
+            margins[self.anchor(cause.location)].causes.append((cause, cycles))
+        return margins
+
+    def ports(self) -> Iterator[_Port]:
+        options, dataflow = self.compiled.options, self.compiled.dataflow
+        counts = Counter[tuple[Memory, bool]]()
+        sites: dict[Memory, dict[str, Location]] = defaultdict(dict)
+        for element in dataflow.elements:
+            if access := access_of(element):
+                counts[access] += 1
+                if element.location:
+                    sites[access[0]][self.anchor(element.location)] = element.location
+        for memory in dataflow.function.memories:
+            if memory.place is not Place.OUTSIDE:
+                kind = "ROM on chip" if memory.place is Place.TABLE else "RAM on chip"
+            else:
+                kind = {"port": "port", "ram": "RAM port", "axi": "AXI"}[options.memory]
+            loads, stores = counts[memory, False], counts[memory, True]
+            if loads or stores:
+                ordering = dataflow.function.orderings.get(memory.name, "")
+                yield _Port(memory, kind, ordering, loads, stores, sorted(sites[memory].values()))
+
+    def details(self, vertex: Vertex) -> dict[str, str]:
+        """What the page says of a vertex when it is chosen."""
+        facts = [vertex.name, vertex.label.replace("\n", ": "), str(vertex.location or "")]
+        if not vertex.elements[1:]:
+            (element,) = vertex.elements
+            latency = max(map(element.latency_to, element.outputs), default=0)
+            bits = max(map(self.compiled.dataflow.width, element.outputs), default=0)
+            facts += [f"latency {latency}", f"{bits} bits out"]
+            if self.profile:
+                waited = max((self.profile.stalls[x] for x in element.inputs), default=0)
+                facts += [
+                    f"{self.profile.firings(element):,} tokens",
+                    f"{waited:,} stalls at input",
+                ]
+        return {"line": self.anchor(vertex.location), "text": " · ".join(filter(None, facts))}
+
+
+def page(
+    compiled: Compiled, outcomes: Sequence[Outcome] = (), figures: Figures | None = None
+) -> str:
+    """The outcomes must be of a simulation that counted."""
+    view = _Page(compiled, outcomes)
+    drawing = draw(compiled, view.profile)
+    return render(
+        "page.html",
+        name=compiled.interface.name,
+        version=version("hlsgen"),
+        options=compiled.options,
+        dataflow=compiled.dataflow,
+        profile=view.profile,
+        findings=view.findings,
+        causes=view.causes[:_MOST_CAUSES],
+        listings=view.listings,
+        margins=view.margins(),
+        ports=list(view.ports()),
+        figures=figures,
+        shares=figures.breakdown[:_MOST_SHARES] if figures else [],
+        svg=Markup(drawing.svg),
+        graph_note=drawing.note,
+        vertices={vertex.name: view.details(vertex) for vertex in drawing.vertices},
+        colours=COLOURS,
+        link=view.link,
+        Path=Path,
+    )
+
+
+def notebook(compiled: Compiled, outcomes: Sequence[Outcome], figures: Figures | None) -> str:
+    """The summary and the graph, with no script and no style that could leak into a notebook."""
+    profile = Profile(compiled, outcomes) if outcomes else None
+    drawing = draw(compiled, profile)
+    return render(
+        "notebook.html",
+        name=compiled.interface.name,
+        lines=list(summary(compiled)),
+        profile=profile,
+        figures=figures,
+        svg=Markup(drawing.svg),
+        graph_note=drawing.note,
+    )
