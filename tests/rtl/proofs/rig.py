@@ -1,0 +1,167 @@
+"""Surrounds components with every legal environment, and claims what must come out of them.
+
+Environments are built from free inputs, never assumed, so a proof cannot hold for want of runs.
+A `fault` breaks the design whenever the solver chooses. A rig must keep all its claims in runs
+with no fault, and each fault alone must be able to break the claim that is there to catch it.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from amaranth.hdl import Cat, Const, Module, Mux, ResetInserter, Signal, Value
+
+from tests.rtl.proofs.solver import Problem
+
+INTACT = "with no fault"
+
+NONE_LOST = "no token is lost or late"
+NONE_INVENTED = "no token is duplicated or invented"
+IN_ORDER = "each token is the next one due"
+OFFERS_STAND = "a stalled offer stands"
+INPUT_TAKEN = "a token that was delivered is taken from its input"
+
+
+@dataclass
+class Ledger:
+    """Tokens that have been offered to a component and have not come out of it yet."""
+
+    any: Value
+    """With one that is first offered in this cycle."""
+    head: Value
+    count: Value
+    """Without it."""
+    pop: Signal
+
+
+class Rig:
+    def __init__(self, *components):
+        self.m = Module()
+        self.m.submodules += components
+        self._inputs, self._claims, self._faults = [], defaultdict(list), {}
+        self._reset = self.free()
+        self._outputs = 0
+
+    def free(self, width=1):
+        self._inputs.append(Signal(width, name=f"free{len(self._inputs)}"))
+        return self._inputs[-1]
+
+    def wire(self, value):
+        signal = Signal(len(Value.cast(value)))
+        self.set(signal, value)
+        return signal
+
+    def set(self, signal, value):
+        self.m.d.comb += signal.eq(value)
+
+    def update(self, register, value, when=1):
+        with self.m.If(when):
+            self.m.d.sync += register.eq(value)
+
+    def past(self, value, when=1):
+        register = Signal(len(value))
+        self.update(register, value, when)
+        return register
+
+    def claim(self, name, holds, when=1):
+        self._claims[name].append(when & ~holds)
+
+    def fault(self, name, breaks):
+        self._faults[name] = strikes, _ = self.free(), breaks
+        return strikes
+
+    def offer(self, channel, when=1, payload=None):
+        """Drives an input as any stream may. Gives the cycles in which an offer is new."""
+        waiting = self.past(channel.valid & ~channel.ready)
+        payload = self.free(len(channel.payload)) if payload is None else payload
+        self.set(channel.valid, waiting | self.free() & when)
+        self.set(channel.payload, Mux(waiting, self.past(channel.payload), payload))
+        return self.wire(channel.valid & ~waiting)
+
+    def ledger(self, push, payload, capacity):
+        payload, pop, count = Value.cast(payload), Signal(), Signal(range(capacity + 1))
+        slots = [Signal(len(payload)) for _ in range(capacity)]
+        queue = [self.wire(Mux(count > n, slot, payload)) for n, slot in enumerate(slots)]
+        for slot, kept, shifted in zip(slots, queue, [*queue[1:], payload], strict=True):
+            self.update(slot, Mux(pop, shifted, kept))
+        self.update(count, count + push - pop)
+        self.claim(NONE_LOST, count != capacity, when=push & ~pop)
+        return Ledger(self.wire(count.any() | push), queue[0], count, pop)
+
+    def copies(self, channel, capacities, **how):
+        """Drives an input, and gives a ledger for each way through the component."""
+        is_new = self.offer(channel, **how)
+        ledgers = [self.ledger(is_new, channel.payload, capacity + 1) for capacity in capacities]
+        self.claim(INPUT_TAKEN, Cat(ledger.any for ledger in ledgers).any(), when=channel.valid)
+        return ledgers
+
+    def tokens(self, channel, capacity=0, **how):
+        return self.copies(channel, [capacity], **how)[0]
+
+    def expect(
+        self, channel, due, payload, *, latency=0, urgent=1, stalls=True, stands=True, alone=False
+    ):
+        """Claims that an output offers `payload` only if `due`. Gives the cycles that take it.
+
+        It must be offered once it has been `due` and `urgent` for `latency` cycles. Without
+        `stalls` it is always ready; without `stands` its offers may be withdrawn. A token travels
+        `alone` if none can follow until it is answered, so that no fault could reorder it.
+        """
+        ready, waiting = self.free() if stalls else Const(1), Signal()
+        valid, offered = self._sabotage(channel, ready, waiting, stalls and stands, alone)
+        self.update(waiting, valid & ~ready)
+        overdue, delay = self.wire(due & urgent & ~valid), Signal(range(latency + 1))
+        self.update(delay, Mux(overdue, delay + 1, 0))
+        self.claim(NONE_LOST, delay != latency, when=overdue)
+        self.claim(NONE_INVENTED, Value.cast(due), when=valid)
+        self.claim(IN_ORDER, offered == payload, when=valid & due)
+        if stands:
+            self.claim(OFFERS_STAND, valid & (offered == self.past(offered)), when=waiting)
+        return self.wire(valid & ready)
+
+    def deliver(self, channel, ledger, **how):
+        """Claims that an output gives exactly the tokens of a ledger."""
+        self.set(ledger.pop, self.expect(channel, ledger.any, ledger.head, **how))
+        return ledger.pop
+
+    def _sabotage(self, channel, ready, waiting, may_withdraw, alone):
+        """The valid and payload of an output, as its broken variants would give them."""
+        self._outputs += 1
+
+        def fault(name, breaks, possible=True):
+            return self.fault(f"output {self._outputs} {name}", breaks) if possible else Const(0)
+
+        loses, duplicates = fault("loses", NONE_LOST), fault("duplicates", NONE_INVENTED)
+        reorders = fault("reorders", IN_ORDER, len(channel.payload) and not alone)
+        corrupts = fault("corrupts", IN_ORDER, len(channel.payload) and alone)
+        withdraws = fault("withdraws", OFFERS_STAND, may_withdraw)
+        held_back, replays = Signal(), Signal()
+        hides = self.wire((loses | reorders) & ~waiting & ~replays)
+        valid = self.wire(replays | channel.valid & ~hides & ~withdraws)
+        holds_back, passes = reorders & hides & channel.valid, valid & ready & ~replays
+        kept = self.past(channel.payload, when=holds_back | duplicates & passes)
+        self.update(held_back, holds_back | held_back & ~passes)
+        self.update(replays, Mux(replays, ~ready, passes & (duplicates | held_back)))
+        if channel.ready is not None:
+            self.set(channel.ready, hides | ready & ~replays & ~withdraws)
+        return valid, self.wire(Mux(replays, kept, channel.payload) ^ corrupts)
+
+    def problem(self):
+        strikes = Cat(strikes for strikes, _ in self._faults.values())
+        struck = Signal(len(strikes))
+        self.set(struck, strikes | self.past(struck))
+        broken = {name: self.wire(Cat(cases).any()) for name, cases in self._claims.items()}
+        questions = {INTACT: {name: value & (struck == 0) for name, value in broken.items()}}
+        for bit, (name, (_, breaks)) in enumerate(self._faults.items()):
+            questions[name] = {breaks: broken[breaks] & (struck == 1 << bit)}
+        return Problem(ResetInserter(self._reset)(self.m), self._inputs, questions)
+
+
+def check(answers):
+    """That no claim fails without a fault, and that every fault is caught."""
+    surprises = [
+        f"{design}, {question}: {counterexample or 'not caught'}"
+        for design, questions in answers.items()
+        for question, counterexample in questions.items()
+        if (counterexample is None) != (question == INTACT)
+    ]
+    assert not surprises, "\n".join(surprises)
