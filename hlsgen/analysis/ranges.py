@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hlsgen.analysis.intervals import Interval, hull, transfer, whole
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
-from hlsgen.ir.structure import Conditional, Function, Loop, Variable
+from hlsgen.ir.structure import Conditional, Function, Loop, Variable, captures
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Ranges:
             counter
             for variable in loop.variables
             for test in tests
-            if (counter := self._counter(variable, test))
+            if (counter := self._counter(loop, variable, test))
         ]
         most = min((c.values.span // abs(c.step) + 1 for c in counters), default=None)
         if most:
@@ -121,7 +121,7 @@ class Ranges:
         for variable in loop.variables:
             self._intervals[variable.output] = self[variable.after]
 
-    def _counter(self, variable: Variable, test: Compute) -> Counter | None:
+    def _counter(self, loop: Loop, variable: Variable, test: Compute) -> Counter | None:
         """Guesses the variable's range from the test, then checks that nothing in it wraps."""
         step = step_of(variable)
         if not step or test.operation not in (op.NE, op.ULT, op.ULE, op.SLT, op.SLE):
@@ -131,6 +131,9 @@ class Ranges:
         views = (False, True) if unequal else (test.operation in (op.SLT, op.SLE),)
         for tested, bound in orders if unequal else [orders[step < 0]]:
             if not (trail := _trail(tested, variable.before)):
+                continue
+            # A bound that moves may be stepped over.
+            if unequal and self[bound].span and bound not in captures(loop.body):
                 continue
             lead, nodes = trail
             for signed in views:

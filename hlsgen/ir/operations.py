@@ -119,7 +119,7 @@ def _remainder(dividend: int, divisor: int) -> int:
     return dividend - _quotient(dividend, divisor) * divisor
 
 
-COPY = Operation("copy", _unary, _unsigned(int))
+COPY = Operation("copy", _unary, _unsigned(int), modular=True)
 ADD = _ring("add", operator.add)
 MUL = _ring("mul", operator.mul)
 AND = _ring("and", operator.and_)

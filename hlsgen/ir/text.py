@@ -53,7 +53,7 @@ def _show_attributes(owner: object, names: tuple[str, ...]) -> list[str]:
     return [
         f"{name}={show(item)}"
         for name, item in items.items()
-        if item is not None and item is not False and item not in ((), b"")
+        if item is not None and item is not False and item not in ((), [], b"")
     ]
 
 

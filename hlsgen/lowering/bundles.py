@@ -16,7 +16,7 @@ import networkx as nx
 from hlsgen.analysis.ranges import Ranges
 from hlsgen.analysis.recurrences import flow_graph, recurrences
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Effect, Get, Put, Request
+from hlsgen.ir.effects import Allocate, Announce, Effect, Get, Put, Request
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
 from hlsgen.ir.storage import Ends
 from hlsgen.ir.structure import Choice, Conditional, Function, Loop, Variable, captures
@@ -197,7 +197,7 @@ class Bundling:
     ) -> None:
         """A fused bundle's variables are offered only once their next values can be computed.
 
-        That must not close a cycle, nor hold up one end of a channel for the other.
+        That must not close a cycle: neither along edges, nor through a channel or a queue.
         """
         for bundle in bundles:
             graph.add_edge(loop.repeat, bundle)
@@ -205,7 +205,8 @@ class Bundling:
                 graph.add_edges_from([(value, bundle), (bundle, value)])
         pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.iterating]
         impure = inside - {node.output for node in pure}
-        talks = any(isinstance(node, Put | Get | Request) for node in loop.body.walk())
+        queues = Put | Get | Request | Announce | Allocate
+        talks = any(isinstance(node, queues) for node in loop.body.walk())
         for bundle in bundles:
             earlier, later = nx.ancestors(graph, bundle), nx.descendants(graph, bundle)
             cycle = earlier & later

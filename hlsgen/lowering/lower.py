@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 from hlsgen.analysis.ranges import Ranges
 from hlsgen.analysis.recurrences import port_use
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Allocate, Announce, Effect, Get, Load, Put, Request, Store
+from hlsgen.ir.effects import Access, Allocate, Announce, Effect, Get, Load, Put, Request, Store
 from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.storage import Memory
 from hlsgen.ir.structure import Conditional, Function, Loop
@@ -68,8 +69,10 @@ class _Lowering:
                     key = scope.source(key, [output])
 
     def _build(self, scope: Scope, region: Region) -> None:
-        for node in region.nodes:
-            if isinstance(node, Loop):
+        for node, following in pairwise([*region.nodes, None]):
+            if isinstance(node, Allocate):
+                self._allocate(scope, node, following)
+            elif isinstance(node, Loop):
                 self._loop(scope, node)
             elif isinstance(node, Conditional):
                 self._conditional(scope, node)
@@ -104,8 +107,6 @@ class _Lowering:
             return self._consume(scope, kind, values, len(node.outputs), node, **fields).outputs
 
         match node:
-            case Allocate():
-                channels = [self._allocate(scope, node)]
             case Load() | Store() if node.memory in self.groups:
                 self._queued(scope, node)
                 return
@@ -128,12 +129,15 @@ class _Lowering:
                 channels = [scope.add(el.Buffer([item], 1, node.location), capacity=2).output, done]
         self._offer(scope, node.outputs, channels)
 
-    def _allocate(self, scope: Scope, node: Allocate) -> Value:
-        token, place = scope.gather(node.inputs), node.location
-        self.groups[node.memory] = scope.add(
-            el.Allocation([token], 0, place), memory=node.memory, group=[]
-        )
-        return scope.add(el.OrderRegister([token], 1, place), memory=node.memory).output
+    def _allocate(self, scope: Scope, node: Allocate, following: Node | None) -> None:
+        """It waits for its first address too: until then, its places in the queue would lie idle."""
+        # Where the address is cut to size after the allocation, this is the cut.
+        address = following.inputs[:1] if isinstance(following, Access | Compute) else []
+        token, place = scope.gather(node.inputs, scope.key_of(address)), node.location
+        allocation = scope.add(el.Allocation([token], 0, place), memory=node.memory, group=[])
+        self.groups[node.memory] = allocation
+        onward = scope.add(el.OrderRegister([token], 1, place), memory=node.memory)
+        self._offer(scope, node.outputs, onward.outputs)
 
     def _queued(self, scope: Scope, node: Load | Store) -> None:
         def hand(role: str, values: list[Value], outputs: int = 0) -> el.Queued:

@@ -1,6 +1,6 @@
 """Materialisation: afterwards every channel has exactly one consumer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from hlsgen.ir.graph import Node, Value
 from hlsgen.ir.structure import Function, substitute
@@ -93,8 +93,13 @@ def make_forks_lazy(function: Function) -> None:
     for fork in list(function.body.nodes):
         if not isinstance(fork, el.Fork) or fork.lazy:
             continue
-        lazy = [x for x in fork.outputs if isinstance(user[x], el.Allocation | el.OrderRegister)]
-        if len(lazy) < 2:
+        queues = {
+            output: consumer.memory
+            for output in fork.outputs
+            if isinstance(consumer := user[output], el.Allocation | el.OrderRegister)
+        }
+        paths = Counter(queues.values())
+        if not (lazy := [output for output, memory in queues.items() if paths[memory] > 1]):
             continue
         eager = [output for output in fork.outputs if output not in lazy]
         fork.lazy, fork.outputs = True, lazy

@@ -17,8 +17,8 @@ from hlsgen.target.options import Options
 
 STAGES = ("lower", "materialise", "buffer")
 
-_ROUNDS = 3
-"""Buffers for slack have delays of their own, which may call for more registers."""
+_ROUNDS = 4
+"""Buffers for slack and for ready have delays of their own, which may call for more registers."""
 
 
 def build_dataflow(
@@ -40,22 +40,25 @@ def build_dataflow(
         if isinstance(element, el.Operator):
             schedule(element, {}, options)
     _open_back_edges(dataflow)
-    timing = Timing(dataflow, options)
-    if options.mhz:
-        timing.cut_forward_paths()
-    for _ in range(_ROUNDS):
-        match_slack(dataflow, options)
-        if not options.mhz or not timing.cut_forward_paths():
-            break
-    else:
-        match_slack(dataflow, options)
-        timing.settle()
-    if options.mhz:
-        cut_ready_paths(timing)
+    _place_buffers(dataflow, options)
     materialise.verify_channels(graph)
     observe("buffer", graph)
     dataflow.loops = Throughput(dataflow, options).report()
     return dataflow
+
+
+def _place_buffers(dataflow: el.Dataflow, options: Options) -> None:
+    if not options.mhz:
+        match_slack(dataflow, options)
+        return
+    timing = Timing(dataflow, options)
+    timing.cut_forward_paths()
+    for rounds_left in reversed(range(_ROUNDS)):
+        match_slack(dataflow, options)
+        timing.settle()
+        cut_ready_paths(timing)
+        if not rounds_left or not timing.cut_forward_paths():
+            break
 
 
 def _choose_loads(dataflow: el.Dataflow, options: Options) -> None:
@@ -84,5 +87,5 @@ def _open_back_edges(dataflow: el.Dataflow) -> None:
                 )
                 if passes and consumer not in seen:
                     seen.add(consumer)
-                    pending += consumer.outputs[: 1 if isinstance(consumer, el.Site) else None]
+                    pending += consumer.outputs
             buffer.transparent = buffer not in seen and buffer.capacity == 2

@@ -31,7 +31,7 @@ class _Slack:
         self.model = model = Throughput(dataflow, options)
         self.fastest = model.best_intervals()
         self.lost = model.arbitration()
-        self.slowest, _ = model.intervals(True, self.lost)
+        self.slowest, _ = model.intervals(True, lambda edge: self.lost[edge.source])
         self.time = self._earliest_times()
         self.out_of: dict[el.Element, list[Edge]] = defaultdict(list)
         for edges in model.into.values():
@@ -46,10 +46,10 @@ class _Slack:
         }
 
     def _delay(self, edge: Edge) -> int:
-        return self.model.delay(edge, self.slowest, sizing=True) + self.lost(edge)
+        return self.model.delay(edge, self.slowest, sizing=True) + self.lost[edge.source]
 
     def _earliest_times(self) -> dict[el.Element, int]:
-        """An item is taken from a channel no sooner than the line before can have sent it."""
+        """Channels and load-store queues make elements wait in ways that no edge shows."""
         time, _ = self.model.times(self.model.order, self._delay)
         senders: dict[Channel, el.Send] = {}
         for site in self.dataflow.elements:
@@ -58,6 +58,10 @@ class _Slack:
             elif isinstance(site, el.Receive) and (send := senders.get(site.channel)):
                 latency = self.options.latency_of(send.memory) if send.memory else 0
                 time[site] = max(time[site], time[send] + latency + 1)
+                time, _ = self.model.times(self.model.order, self._delay, time)
+            elif isinstance(site, el.Allocation):
+                for place, queued in enumerate(site.group):
+                    time[queued] = max(time[queued], time[site] + 1 + place // 2)
                 time, _ = self.model.times(self.model.order, self._delay, time)
         return time
 
@@ -81,7 +85,7 @@ class _Slack:
 
     def place(self) -> None:
         self._postpone()
-        self.released = dict(self.time)
+        self.released = {element: time + self.lost[element] for element, time in self.time.items()}
         """When each element lets go of its inputs."""
         for element in reversed(self.model.order):
             for edge in self.out_of[element]:
@@ -97,7 +101,7 @@ class _Slack:
                 direct = (
                     stay <= 0 and self.options.is_ram(store.memory) and writers[store.memory] == 1
                 )
-                slots = self._slots(element.ring, stay + 1 + self.lost(self.out_of[store][0]))
+                slots = self._slots(element.ring, stay + 1 + self.lost[store])
                 element.depth = 0 if direct else min(slots, _LONGEST_ADDRESS_QUEUE)
             elif isinstance(element, el.Allocation):
                 loaded = [self.time[x] + x.latency for x in element.group if x.outputs]
@@ -115,7 +119,7 @@ class _Slack:
         wait = max(self.released[edge.target] - self.time[source] - self._delay(edge), 0)
         cycle = self.recurrence.get((ring, source))
         alone = cycle is not None and self.recurrence.get((ring, edge.target)) is cycle
-        stay = source.latency_to(edge.channel) + self.lost(edge) + wait
+        stay = source.latency_to(edge.channel) + self.lost[edge.source] + wait
         if isinstance(source, el.Site) and edge.channel is source.outputs[-1]:
             source.tokens = min(self._slots(ring, stay + 1), 2 if alone else stay + 1)
         elif isinstance(source, el.LoadSite) and not source.as_register:

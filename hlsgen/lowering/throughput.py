@@ -159,7 +159,7 @@ class Throughput:
         }
         return self.intervals(False, lambda edge: None if edge in slow else 0)[0]
 
-    def arbitration(self) -> Callable[[Edge], int]:
+    def arbitration(self) -> Counter[el.Element]:
         """The cycles that an access may lose to the others on its port."""
         sites = [x for x in self.order if isinstance(x, el.LoadSite | el.StoreSite)]
 
@@ -167,8 +167,7 @@ class Throughput:
             return site.memory, site.ring, self.options.is_ram(site.memory) and type(site)
 
         rivals = Counter(map(port, sites))
-        lost: dict[el.Element, int] = {site: rivals[port(site)] - 1 for site in sites}
-        return lambda edge: lost.get(edge.source, 0)
+        return Counter({site: rivals[port(site)] - 1 for site in sites})
 
     def report(self) -> list[el.LoopReport]:
         intervals, critical = self.intervals(worst=True)

@@ -10,18 +10,17 @@ from hlsgen.lowering.schedule import remaining, schedule
 from hlsgen.target import units
 from hlsgen.target.options import Options
 
-HANDSHAKE = 0.4
+HANDSHAKE = 0.5
 """The gates that one element adds to a valid or a ready; synthesis merges neighbours' logic."""
 ENABLE = 1.6
 """The gates that a signal takes to reach every bit of a register or a mux."""
-_LUT_RAM = 2.0
+_LUT_RAM = 2.8
 """The gates that reading a short queue takes."""
 
 
 def passes_valid(element: el.Element, position: int) -> bool:
     """Whether a token on that input can be offered on an output in the same cycle."""
-    if isinstance(element, el.Receive):
-        return True
+    # What a `Receive` takes goes straight into a register.
     if isinstance(element, el.Site | el.Queued) or element.latency_from(position):
         return False
     return bool(element.outputs) and not element.latency_to(element.output)
@@ -134,7 +133,7 @@ class Timing:
             return
         self.changed = True
         if isinstance(source, el.Buffer) and source.transparent:
-            source.transparent = False
+            source.transparent, source.capacity = False, max(source.capacity, 2)
             self._propagate(source)
         else:
             self._propagate(self.dataflow.insert_buffer(element, channel))
@@ -183,7 +182,7 @@ class Timing:
                     element.capacity > 2
                 )
             case el.Reorder():
-                return 2 * _LUT_RAM * self.gate, 2 * _LUT_RAM * self.gate
+                return (1 + _LUT_RAM) * self.gate, (1 + _LUT_RAM) * self.gate
             case el.Receive():
                 return max(self._queue_output(channel, element.channel.depth), self.gate), self.gate
             case el.LoadSite():

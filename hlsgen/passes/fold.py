@@ -45,7 +45,11 @@ class _Folder:
 
     def _conditional(self, node: Conditional, builder: Builder) -> None:
         if inverse := inverse_of(node.condition):
-            node.inputs, node.if_true, node.if_false = [inverse], node.if_false, node.if_true
+            node.inputs, node.if_true, node.if_false = (
+                [self.resolve(inverse)],
+                node.if_false,
+                node.if_true,
+            )
         condition = node.condition
         if isinstance(condition, Constant):
             arm = node.if_true if condition.bits else node.if_false

@@ -17,7 +17,7 @@ from hlsgen.ir.storage import Memory, Place
 MEMORIES = ("port", "ram", "axi")
 ORDERINGS = ("auto", "in-order", "address-queue", "lsq")
 
-_MARGIN = 0.9
+_MARGIN = 0.88
 """The share of the clock period that paths are planned for; routing varies by the rest."""
 
 

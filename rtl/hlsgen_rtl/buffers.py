@@ -106,7 +106,7 @@ class Fifo(Storage):
         bits = ceil_log2(self._depth)
         # One more bit tells a full ring from an empty one.
         head, tail, next_head = Signal(bits + 1), Signal(bits + 1), Signal(bits + 1)
-        m.submodules.slots = slots = plain_memory(self._width, 1 << bits)
+        m.submodules.slots = slots = plain_memory(self._width, 1 << bits, block=self._block_ram)
         write = slots.write_port()
         m.d.comb += [
             self.o.valid.eq(head != tail),

@@ -6,7 +6,6 @@ A component's `busy` is high while it holds a token. Unless its docstring says o
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
@@ -39,9 +38,11 @@ def data_register(width: int, name: str = "data") -> Signal:
     return Signal(width, name=name, reset_less=True)
 
 
-def plain_memory(width: int, depth: int, contents: Sequence[int] = ()) -> Memory:
-    """One whose reads during a write need no logic to define them, as nothing uses them."""
-    attributes: dict[str, Any] = {"no_rw_check": 1}
+def plain_memory(width: int, depth: int, contents: Sequence[int] = (), *, block: bool) -> Memory:
+    """A `block` is read and written on the clock. Nothing uses a word read while it is written,
+    so synthesis need not spend logic on defining it.
+    """
+    attributes = {"no_rw_check": "1"} if block else {}
     return Memory(shape=width, depth=depth, init=contents, attrs=attributes)
 
 

@@ -102,7 +102,7 @@ class LoopRegister(wiring.Component):
         m.d.comb += [
             self.o.valid.eq(self.busy),
             self.o.payload.eq(data),
-            self.i.ready.eq(~self.busy | self.o.ready & ~continues),
+            self.i.ready.eq(~self.busy | (self.o.ready & ~self.repeat if self._gapless else 0)),
         ]
         with m.If(~self.busy | self.o.ready):
             m.d.sync += [
@@ -177,7 +177,7 @@ class Reorder(wiring.Component):
         with m.If(fires(self.o)):
             m.d.sync += oldest.eq(stepped(oldest))
         if self._width:
-            m.submodules.slots = slots = plain_memory(self._width, self._runs)
+            m.submodules.slots = slots = plain_memory(self._width, self._runs, block=False)
             write, read = slots.write_port(), slots.read_port(domain="comb")
             m.d.comb += [
                 write.addr.eq(tag),

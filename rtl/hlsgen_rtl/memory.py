@@ -165,7 +165,9 @@ class LocalRam(wiring.Component):
             for at in range(0, len(self._contents), size)
         ]
         # Every address has a word, so that a stray index reads a value and not X.
-        m.submodules.words = memory = plain_memory(port.data_width, 1 << port.address_width, words)
+        m.submodules.words = memory = plain_memory(
+            port.data_width, 1 << port.address_width, words, block=port.writes
+        )
         if port.reads:
             read = memory.read_port()
             m.d.comb += [read.en.eq(pins["rd_en"]), read.addr.eq(pins["rd_addr"])]
