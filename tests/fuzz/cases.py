@@ -40,12 +40,12 @@ if __name__ == "__main__":
 class PythonCase:
     kernel: str
     options: dict
-    calls: list[str]
+    calls: list[list[str]]
 
     suffix = ".py"
 
     def __str__(self):
-        calls = "\n".join(f"    yield [{call}]" for call in self.calls)
+        calls = "\n".join(f"    yield [{', '.join(call)}]" for call in self.calls)
         return _PROGRAM.format(kernel=self.kernel, options=self.options, calls=calls)
 
     @contextmanager

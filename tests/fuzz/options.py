@@ -13,9 +13,7 @@ def draw_options(dice, memories):
     if memory != "ram" and dice.chance(65):
         options["latency"] = dice.pick([2, 2, 3, 4, 5, 7, 10, 10, 16, 40])
     if dice.chance(55):
-        options["ordering"] = dice.pick(
-            ["in-order", "address-queue", "address-queue", "lsq", "lsq"]
-        )
+        options["ordering"] = dice.pick(["in-order", "address-queue", "lsq", "lsq"])
     if dice.chance(50):
         options["mhz"] = dice.weighted({0: 8, 10: 2, 25: 3, 80: 3, 125: 2, 250: 1, 1000: 1})
     if dice.chance(25):

@@ -14,6 +14,7 @@ from hlsgen.elaborate.compiled import compile_procedure
 from hlsgen.errors import Error, Mismatch, Refused
 from hlsgen.ir.interpreter import Interpreter
 from hlsgen.ir.verifier import verify
+from hlsgen.passes import pipeline
 from hlsgen.passes.pipeline import OPTIONAL, PASSES
 
 _MOST_CYCLES = 20_000_000
@@ -52,12 +53,22 @@ def check(case, until=None):
         if isinstance(error, Refused) and checker.stage in ("front end", "compiler"):
             return Verdict("refused", _kind(error.reason), str(error))
         detail = str(error) if isinstance(error, Error) else traceback.format_exc(-8)
-        return Verdict("failed", f"{checker.stage}: {_symptom(error)}", detail)
+        stage = _running_pass(error) or checker.stage
+        return Verdict("failed", f"{stage}: {_symptom(error)}", detail)
     return Verdict("passed", features=checker.features, cycles=checker.cycles)
 
 
 def _kind(reason):
     return re.sub(r"`[^`]*`|-?\b\d[\d,]*", "_", reason)
+
+
+def _running_pass(error):
+    """The observer hears of a pass only once it has ended, so one that crashes is found here."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals is vars(pipeline) and frame.f_locals.get("name") in PASSES:
+            if frame.f_code.co_name == "run":
+                return frame.f_locals["name"]
+    return None
 
 
 def _symptom(error):

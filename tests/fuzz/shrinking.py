@@ -19,7 +19,8 @@ def shrink(case, verdict, seconds):
     stage = verdict.reason.partition(":")[0]
     edits = [_fewer_options, _fewer_c_lines]
     if isinstance(case, PythonCase):
-        edits = [_fewer_calls, _fewer_statements, _fewer_options, _smaller_expressions]
+        edits = [_fewer_calls, _fewer_statements, _fewer_options]
+        edits += [_smaller_expressions, _fewer_parameters]
     previous = None
     while case != previous:
         previous = case
@@ -44,6 +45,16 @@ def _without(items, position):
 def _fewer_calls(case):
     positions = range(len(case.calls) if case.calls[1:] else 0)
     return [lambda n=n: replace(case, calls=_without(case.calls, n)) for n in positions]
+
+
+def _fewer_parameters(case):
+    def without(position):
+        tree = ast.parse(case.kernel)
+        del tree.body[-1].args.args[position]
+        calls = [_without(call, position) for call in case.calls]
+        return replace(case, kernel=ast.unparse(tree), calls=calls)
+
+    return [lambda n=n: without(n) for n in range(len(case.calls[0]))]
 
 
 def _fewer_options(case):

@@ -58,10 +58,11 @@ class Statements(Expressions):
             self.conditional: 8 * nests,
             self.exit: (4 if looping else 1) * bool(scope.exits),
             self.for_loop: (7 if looping else 30) * loops,
-            self.while_loop: (2 if looping else 6) * loops,
+            self.while_loop: (3 if looping else 12) * loops,
+            self.recurrence: (1 if looping else 8) * loops,
             self.stencil: (2 if looping else 16) * (loops and stores),
             self.scatter: (1 if looping else 9) * (loops and stores),
-            self.searches: 14 * (loops and stores and not looping),
+            self.searches: 18 * (loops and stores and not looping),
             self.channel: (1 if looping else 5) * (loops and main),
             self.scratch: 7 * (nests and main),
             self.call: 3 * (nests and main),
@@ -220,7 +221,30 @@ class Statements(Expressions):
             test += f" and ({self.condition(scope, 0)})"
         header = [f"{name}{kind} = {start}", f"while {test}:"]
         stepping = indented([f"{name} {step[0]}", *step[1:]])
+        if dice.chance(50):
+            # Only the analysis of ranges can decide this, and it must not be out by one.
+            edge = dice.pick([f"> {counter.high}", f">= {counter.high}", f"<= {counter.high}"])
+            stepping += indented([self._absorb(scope, f"({name} {edge})", Scalar("b", 1))])
         return [*header, *stepping, *self._loop_body(scope, trips, counter)]
+
+    def recurrence(self, scope):
+        """A loop on scalars alone, whose test is no plain count."""
+        dice, pure = self.dice, scope.but(arrays=())
+        x, y = self.fresh("x"), self.fresh("y")
+        kind, test, step = dice.pick(
+            [
+                ("u8", f"{x} > {dice.below(4)}", f"{x}, {y} = {x} >> 1, {y} + {x}"),
+                ("u8", f"{x} != 0", f"{x}, {y} = {x} & {x} - 1, {y} + 1"),
+                ("UInt[5]", f"{y} != 0", f"{x}, {y} = {y}, {x} % ({y} or 1)"),
+                ("Int[5]", f"{x} < {y}", f"{x}, {y} = {x} + 1, max({y} - 3, -16)"),
+                ("UInt[3]", f"{x} != {y}", f"{x}, {y} = {x} + 1, {y} + 2"),
+                ("UInt[3]", f"{x} != {y} & 3", f"{x}, {y} = {x} + 1, {y} + 2 * ({x} == 2)"),
+            ]
+        )
+        body = [step, *(self.assignment(pure) if dice.chance(50) else [])]
+        lines = [f"{name}: {kind} = {self.leaf(scope)}" for name in (x, y)]
+        use = self._absorb(scope, dice.pick([f"{x} + {y}", y]), Scalar("u", 8))
+        return [*lines, f"while {test}:", *indented(body), use]
 
     def _counted(self, scope, steady=False):
         """The header of a loop that is never left early, and the scope inside it."""
@@ -293,7 +317,7 @@ class Statements(Expressions):
         found = f"{at} + {steps}"
         use = f"{self.element(outer, target, 'affine')} = {found}"
         search.append(use if dice.chance(60) else self._absorb(scope, found, Scalar("u", 8)))
-        if dice.chance(20):
+        if dice.chance(15):
             search = [f"if {self.condition(pure, 0)}:", *indented(search)]
         return [header, *indented(search)]
 
