@@ -1,0 +1,45 @@
+"""Runs passes on text, and text in the interpreter."""
+
+import random
+import struct
+
+from hlsgen_rtl.ports import Span
+
+from hlsgen.ir.calls import Call
+from hlsgen.ir.interpreter import Interpreter
+from hlsgen.ir.operations import mask
+from hlsgen.ir.storage import Place
+from hlsgen.ir.text import from_text
+from hlsgen.ir.verifier import verify
+from hlsgen.passes.pipeline import PASSES
+from hlsgen.target.options import Options
+
+WORDS = 64
+
+
+def transformed(text, *passes, **options):
+    function = from_text(text)
+    verify(function)
+    for name in passes:
+        PASSES[name](function, Options(**options))
+        verify(function)
+    return function
+
+
+def results(function, **scalars):
+    return Interpreter(function, iterations=2000)(Call(scalars))
+
+
+def behaviour(function, seed):
+    """The results and memory after a call on numbers so small that addresses often collide.
+
+    A parameter `p` points into the first array.
+    """
+    draw = random.Random(seed).randrange
+    outside = [array.name for array in function.arrays if array.place is Place.OUTSIDE]
+    bases = {name: 0x1000 * number for number, name in enumerate(outside, 1)}
+    scalars = {x.name: draw(4) & mask(x.width) for x in function.body.arguments}
+    scalars["p"] = 0x1000 + 4 * draw(4)
+    arrays = [bytearray(struct.pack(f"<{WORDS}I", *(draw(8) for _ in range(WORDS)))) for _ in bases]
+    spans = [Span(at, memoryview(data)) for at, data in zip(bases.values(), arrays, strict=True)]
+    return Interpreter(function, iterations=2000)(Call(scalars, bases, spans)), arrays
