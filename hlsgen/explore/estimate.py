@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hlsgen.elaborate.compiled import Compiled
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant
+from hlsgen.ir.storage import Ends
 from hlsgen.lowering import elements as el
 from hlsgen.lowering.timing import in_block_ram
 from hlsgen.target import units
@@ -17,6 +18,8 @@ from hlsgen.target.options import Options
 _FLOAT_LUTS_PER_BIT = {op.FADD: 22, op.FSUB: 22, op.FMUL: 18, op.FTOI: 10, op.UTOF: 10, op.STOF: 11}
 _OTHER_FLOAT_LUTS_PER_BIT = 3
 _DIVIDER_CELLS_PER_BIT = 5
+_REORDER_LUTS_PER_RUN = 9
+_ARBITER_LUTS_PER_SITE = 50
 _LUT_RAM_WORDS = 16
 
 
@@ -73,12 +76,12 @@ def _element(element: el.Element, compiled: Compiled) -> Area:
             return Area(1.5 * bits, bits + element.depth)
         case el.Queued():
             entries = options.latency_of(element.memory) + 3
-            bits = element.memory.width if "data" in element.role else element.memory.address_width
-            return Area(entries * (4 * bits + entries), entries * (bits + 2))
+            return Area(entries * (element.memory.address_width + 2), 3 * entries)
         case el.Unit():
             return Area(_DIVIDER_CELLS_PER_BIT * width, _DIVIDER_CELLS_PER_BIT * width)
         case el.Reorder():
-            return _queue(width, 1 << element.admit.tag.width, options)
+            runs = 1 << element.admit.tag.width
+            return Area(_REORDER_LUTS_PER_RUN * runs, runs + width)
         case el.Hold():
             return Area(2, sum(x.width for x in element.held))
         case el.LoopConstant():
@@ -93,11 +96,15 @@ def _element(element: el.Element, compiled: Compiled) -> Area:
 def estimate(compiled: Compiled) -> Area:
     dataflow, options = compiled.dataflow, compiled.options
     areas = [_element(element, compiled) for element in dataflow.elements]
-    areas += [_queue(x.width, x.depth, options) for x in dataflow.function.channels]
+    inside = (x for x in dataflow.function.channels if x.ends is Ends.BOTH)
+    areas += [_queue(x.width, x.depth, options) for x in inside]
     sites = Counter(
         x.memory for x in dataflow.elements if isinstance(x, el.LoadSite | el.StoreSite)
     )
-    areas += [Area((n - 1) * (x.address_width + 10), 4 * (n - 1)) for x, n in sites.items()]
+    areas += [
+        Area((n - 1) * (x.address_width + _ARBITER_LUTS_PER_SITE), 4 * (n - 1))
+        for x, n in sites.items()
+    ]
     ports = compiled.interface.ports
     areas.append(Area(5, sum(port.width for port in (*ports.inputs, *ports.results))))
     return Area(sum(area.luts for area in areas), sum(area.ffs for area in areas))

@@ -9,11 +9,10 @@ from hlsgen.lowering import elements as el
 from hlsgen.report.profile import Profile, Rate
 from hlsgen.report.stalls import Cause, Stalls
 
-_TOLERANCE = 1.1
-"""A loop that measures within this factor of its prediction needs no explaining."""
 _TELLING_SHARE = 0.25
 """A cause is named if it accounts for this much of the lost cycles."""
 _MOST_CAUSES = 3
+_SHORT_RUN = 32
 
 _REMEDIES = {
     "port": "Make fewer accesses to that array in an iteration: keep a value in a variable, or "
@@ -64,6 +63,8 @@ def _predicted(ring: el.Ring, loop: el.LoopReport, has_inner: bool) -> Finding:
     if loop.reason and (loop.ii > 1 or has_inner):
         pace = "cycle" if loop.ii == 1 else f"{loop.ii:,} cycles"
         verdict = f"An iteration can begin every {pace}. That is set by {loop.reason}."
+        if loop.limit == "inner loop" and loop.ii == 1:
+            verdict = "It goes as fast as its inner loop lets it."
         finding = Finding(ring, loop, loop.limit, verdict, loop.culprit)
     else:
         finding = Finding(ring, loop, "none", "An iteration can begin every cycle.", None)
@@ -74,7 +75,7 @@ def _predicted(ring: el.Ring, loop: el.LoopReport, has_inner: bool) -> Finding:
 
 def _measure(finding: Finding, profile: Profile, stalls: Stalls, has_inner: bool) -> None:
     ring, ii = finding.ring, finding.loop.ii
-    finding.rate = rate = profile.rate(ring)
+    finding.rate = rate = stalls.rate(ring)
     if rate is None:
         finding.measurement = "The simulation never entered it."
         return
@@ -82,19 +83,18 @@ def _measure(finding: Finding, profile: Profile, stalls: Stalls, has_inner: bool
     finding.measurement = f"It ran {rate.iterations:,} iterations in {spent} cycles"
     if has_inner:
         finding.measurement += ", its inner loops included."
-    elif rate.ii > _TOLERANCE * ii:
+    elif not rate.keeps_up_with(ii):
         lost = rate.cycles - rate.iterations * ii
         waits = stalls.by_loop[ring].most_common(_MOST_CAUSES)
         finding.causes = [(cause, n) for cause, n in waits if n >= _TELLING_SHARE * lost]
         finding.measurement += f", {lost:,} more than predicted."
-        if not finding.causes:
-            runs = profile.iterations[ring.outer] if ring.outer else profile.calls
+        runs = profile.iterations[ring.outer] if ring.outer else profile.calls
+        if not finding.causes or rate.iterations < _SHORT_RUN * runs:
             finding.measurement += (
-                " Stalls within it do not account for them. Its pipeline fills and drains, with"
-                f" {rate.iterations / runs:,.1f} iterations for each"
-                f" {'iteration of the loop around it' if ring.outer else 'call'}."
+                f" Its pipeline fills and drains, with {rate.iterations / runs:,.1f} iterations for"
+                f" each {'iteration of the loop around it' if ring.outer else 'call'}."
             )
-    elif rate.ii * _TOLERANCE < ii and not rate.is_bound:
+    elif rate.beats(ii):
         finding.measurement += ": fewer than predicted, which is for its slowest path."
     else:
         finding.measurement += "." if rate.is_bound else ", as predicted."

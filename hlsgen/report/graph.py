@@ -113,7 +113,8 @@ def _by_line(dataflow: el.Dataflow) -> list[Vertex]:
             x for x in ("memory", "channel", "logic", "control", "buffer") if x in families
         )
         place = elements[0].location
-        label = f"{f'line {place.line}' if place else 'no line'}\n{len(elements):,} elements"
+        size = f"{len(elements):,} elements" if elements[1:] else "1 element"
+        label = f"{f'line {place.line}' if place else 'no line'}\n{size}"
         vertices.append(Vertex(f"line{number}", label, family, elements))
     return vertices
 

@@ -4,6 +4,7 @@ import linecache
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise, product, takewhile
 from pathlib import Path
 
 from markupsafe import Markup
@@ -13,8 +14,8 @@ from pygments.lexers import get_lexer_by_name
 
 from hlsgen.errors import Location
 
-_CONTEXT = 2
-_LONGEST_GAP = 12
+_REACH = 20
+_LONGEST_GAP = 8
 """More lines than this with no hardware are left out."""
 
 
@@ -35,6 +36,18 @@ def _highlighted(file: str) -> list[Markup]:
     return [Markup(line) for line in html.split("\n")[:-1]]
 
 
+def _around(numbers: set[int], source: list[Markup]) -> set[int]:
+    """The paragraph of each line, which for most is its whole function, and any short gaps."""
+    shown = set(numbers)
+    for number, step in product(numbers, (-1, 1)):
+        nearby = range(number + step, number + step * _REACH, step)
+        shown.update(takewhile(lambda n: 0 < n <= len(source) and source[n - 1].strip(), nearby))
+    for low, high in pairwise(sorted(shown)):
+        if high - low <= _LONGEST_GAP:
+            shown.update(range(low, high))
+    return shown
+
+
 def listings(locations: Iterable[Location]) -> list[Listing]:
     """One for each file, in the order that they are first named."""
     used: dict[str, set[int]] = defaultdict(set)
@@ -42,15 +55,7 @@ def listings(locations: Iterable[Location]) -> list[Listing]:
         used[location.file].add(location.line)
     result = []
     for file, numbers in used.items():
-        source, shown, last = _highlighted(file), set(numbers), None
-        for number in sorted(numbers):
-            near = last is not None and number - last <= _LONGEST_GAP
-            shown.update(range(last if last and near else number - _CONTEXT, number + _CONTEXT + 1))
-            last = number
-        lines = {
-            n: source[n - 1] if 0 < n <= len(source) else Markup()
-            for n in sorted(shown)
-            if 0 < n <= len(source) or n in numbers
-        }
-        result.append(Listing(file, lines))
+        source = _highlighted(file)
+        text = defaultdict(Markup, enumerate(source, 1))
+        result.append(Listing(file, {n: text[n] for n in sorted(_around(numbers, source))}))
     return result

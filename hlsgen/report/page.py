@@ -23,6 +23,7 @@ from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import summary
 
 _MOST_CAUSES = 8
+_LEAST_SHARE = 0.01
 _MOST_SHARES = 12
 
 
@@ -75,6 +76,10 @@ class _Page:
             margins[self.anchor(cause.location)].causes.append((cause, cycles))
         return margins
 
+    def worst_causes(self) -> list[tuple[Cause, int]]:
+        least = _LEAST_SHARE * self.profile.cycles if self.profile else 0
+        return [(cause, n) for cause, n in self.causes[:_MOST_CAUSES] if n >= least]
+
     def ports(self) -> Iterator[_Port]:
         options, dataflow = self.compiled.options, self.compiled.dataflow
         counts = Counter[tuple[Memory, bool]]()
@@ -125,7 +130,7 @@ def page(
         dataflow=compiled.dataflow,
         profile=view.profile,
         findings=view.findings,
-        causes=view.causes[:_MOST_CAUSES],
+        causes=view.worst_causes(),
         listings=view.listings,
         margins=view.margins(),
         ports=list(view.ports()),

@@ -11,6 +11,9 @@ from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Memory
 from hlsgen.lowering import elements as el
 
+_TOLERANCE = 1.1
+"""A loop that measures within this factor of its prediction needs no explaining."""
+
 
 class Rate(NamedTuple):
     iterations: int
@@ -21,6 +24,12 @@ class Rate(NamedTuple):
     @property
     def ii(self) -> float:
         return self.cycles / self.iterations
+
+    def keeps_up_with(self, predicted_ii: int) -> bool:
+        return self.ii <= _TOLERANCE * predicted_ii
+
+    def beats(self, predicted_ii: int) -> bool:
+        return not self.is_bound and self.ii * _TOLERANCE < predicted_ii
 
     def __str__(self) -> str:
         return "≥ " * self.is_bound + f"{self.ii:,.2f}"
@@ -61,7 +70,9 @@ class Profile:
             if access := access_of(element):
                 self.accesses[access] += self.firings(element)
             ring = element.ring
-            for channel in element.outputs:
+            # A loop's exit lies outside it, yet sends every iteration but the last to a sink.
+            is_exit = isinstance(element, el.Branch) and element.leaves is not None
+            for channel in element.outputs[is_exit:]:
                 transfers = self.transfers[channel]
                 self.iterations[ring] = max(self.iterations[ring], transfers)
                 self._busy[ring] = max(self._busy[ring], transfers + self.stalls[channel])

@@ -7,12 +7,13 @@ own. The counters are totals, so the path is the usual one, not that of every cy
 """
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from hlsgen.errors import Location
 from hlsgen.ir.graph import Value
 from hlsgen.lowering import elements as el
-from hlsgen.report.profile import Profile, access_of
+from hlsgen.report.profile import Profile, Rate, access_of
 
 _SATURATED = 0.9
 """The share of a loop's cycles in which a port must be in use to be what holds the loop up."""
@@ -20,10 +21,12 @@ _SATURATED = 0.9
 
 class Cause(NamedTuple):
     kind: str
-    """As `LoopReport.limit`, or `latency`, `full channel`, `empty channel` or `buffer`."""
+    """As `LoopReport.limit`, or one that only a simulation shows, such as `empty channel`."""
     what: str
     """What tokens wait for."""
     location: Location | None
+    loop: el.Ring | None = None
+    """The loop, if that is what they wait for."""
 
 
 class Stalls:
@@ -31,18 +34,34 @@ class Stalls:
 
     def __init__(self, profile: Profile) -> None:
         self._profile, self._stalls = profile, profile.stalls
-        self._consumers = profile.compiled.dataflow.consumers()
+        dataflow = profile.compiled.dataflow
+        self._consumers = dataflow.consumers()
+        self._loops = dict(zip(dataflow.rings, dataflow.loops, strict=True))
         self._known: dict[tuple[Value, bool], Cause] = {}
         self.by_cause = Counter[Cause]()
         self.by_loop: dict[el.Ring, Counter[Cause]] = defaultdict(Counter)
+        self._busy = Counter[el.Ring]()
         for channel, cycles in profile.stalls.items():
             # A token outside all loops is only waiting for them to end.
             if cycles and (ring := el.producer(channel).ring):
                 cause = self._trace(channel)
+                cause = cause._replace(
+                    location=cause.location and replace(cause.location, column=0)
+                )
+                if cause.loop and (cause.loop is ring or not cause.loop.is_within(ring)):
+                    continue  # The loop has yet to begin, or is done.
+                self._busy[ring] = max(self._busy[ring], profile.transfers[channel] + cycles)
                 self.by_loop[ring][cause] = max(self.by_loop[ring][cause], cycles)
                 # A loop takes its time for causes within it, which are counted already.
                 if cause.kind != "inner loop":
                     self.by_cause[cause] = max(self.by_cause[cause], cycles)
+
+    def rate(self, ring: el.Ring) -> Rate | None:
+        """As `Profile.rate`, without the time that the loop waits for others beside it."""
+        rate = self._profile.rate(ring)
+        if rate and rate.is_bound:
+            return rate._replace(cycles=max(self._busy[ring], rate.iterations))
+        return rate
 
     def _trace(self, channel: Value) -> Cause:
         trail: dict[tuple[Value, bool], None] = {}
@@ -51,7 +70,9 @@ class Stalls:
             if step in self._known:
                 step = self._known[step]
             elif step in trail:
-                step = _recurrence(el.producer(step[0]))
+                circle = [el.producer(x) for x, _ in list(trail)[list(trail).index(step) :]]
+                loads = (_latency(x) for x in circle if isinstance(x, el.LoadSite))
+                step = self._predicted(circle[0]) or next(loads, _recurrence(circle[0]))
             else:
                 trail[step] = None
                 channel, is_stalled = step
@@ -66,6 +87,8 @@ class Stalls:
         worst = max(element.outputs, key=lambda output: stalls[output], default=None)
         if worst is not None and 2 * stalls[worst] >= stalls[channel]:
             return worst, True
+        if isinstance(element, el.Admit | el.Reorder):
+            return Cause("interleaving", "their turn among the loop's runs", element.location)
         if others := [x for x in _awaited(element) if x is not channel]:
             return self._latest(others), False
         # With nothing else to stop it, an element is full only of what its consumers leave.
@@ -73,6 +96,14 @@ class Stalls:
             if isinstance(element, el.Passing) or 10 * stalls[worst] >= stalls[channel]:
                 return worst, True
         return self._refusal(element)
+
+    def _predicted(self, element: el.Element) -> Cause | None:
+        """What the compiler found to limit the element's loop, if it runs at that pace."""
+        if element.ring and (rate := self._profile.rate(element.ring)):
+            loop = self._loops[element.ring]
+            if loop.ii > 1 and rate.keeps_up_with(loop.ii):
+                return Cause(loop.limit, loop.reason, loop.culprit or loop.location)
+        return None
 
     def _has_rivals(self, element: el.Element) -> bool:
         access, profile = access_of(element), self._profile
@@ -82,6 +113,10 @@ class Stalls:
         access, profile = access_of(element), self._profile
         rate = element.ring and profile.rate(element.ring)
         return bool(access and rate and profile.port_cycles(*access) >= _SATURATED * rate.cycles)
+
+    def _is_contended(self, element: el.Element) -> bool:
+        loop = element.ring and self._loops[element.ring]
+        return bool(loop and loop.limit == "port" and self._has_rivals(element))
 
     def _latest(self, channels: list[Value]) -> Value:
         """Of inputs that are taken together, the one that waits least came last."""
@@ -99,13 +134,20 @@ class Stalls:
             case el.LoadSite() | el.StoreSite() | el.Queued():
                 waited = self._stalls[element.inputs[0]]
                 in_flight = self._profile.firings(element) * max(element.latency, 1)
-                is_held = _is_checked(element) or self._is_saturated(element)
+                is_held = _is_checked(element) or self._is_contended(element)
                 if 2 * waited >= (self._profile.firings(element) if is_held else in_flight):
                     return element.inputs[0], True
                 if isinstance(element, el.Site) and channel is element.outputs[-1]:
                     what = f"this access to `{element.memory.name}`, which must come first"
                     return Cause("memory order", what, place)
-                return Cause("latency", f"the answer to a load from `{element.memory.name}`", place)
+                # A load is given only the room that its loop's pace needs. If answers wait in that
+                # room, the next is late because of them.
+                if (
+                    _is_paced(element)
+                    and 4 * self._stalls[channel] >= self._profile.transfers[channel]
+                ):
+                    return channel, True
+                return self._predicted(element) or _latency(element)
             case el.Operator() if element.latency > 1:
                 return Cause("latency", f"logic that takes {element.latency} cycles", place)
         inputs = _awaited(element)
@@ -136,14 +178,20 @@ class Stalls:
             if won and (is_saturated or self._stalls[element.inputs[0]] <= won):
                 return Cause("port", f"the port of `{name}`, which other accesses use", place)
             if not isinstance(element, el.Send):
-                return Cause("latency", f"the memory of `{name}` to take a request", place)
+                slow = Cause("latency", f"the memory of `{name}` to take a request", place)
+                return self._predicted(element) or slow
         if isinstance(element, el.Send):
             return Cause("full channel", f"room in `{element.channel.name}`", place)
-        return Cause("buffer", "room in a buffer", place)
+        return self._predicted(element) or Cause("buffer", "room in a buffer", place)
 
 
 def _is_checked(element: el.Element) -> bool:
     return isinstance(element, el.LoadSite) and bool(element.checks)
+
+
+def _is_paced(element: el.Element) -> bool:
+    """Whether it is a load with too little room to issue a read in every cycle."""
+    return isinstance(element, el.LoadSite) and element.capacity < element.latency
 
 
 def _entry(element: el.Element) -> Value | None:
@@ -162,7 +210,11 @@ def _awaited(element: el.Element) -> list[Value]:
 
 
 def _loop(ring: el.Ring | None) -> Cause:
-    return Cause("inner loop", "this loop to end", ring.location if ring else None)
+    return Cause("inner loop", "this loop to end", ring.location if ring else None, ring)
+
+
+def _latency(load: el.LoadSite | el.StoreSite | el.Queued) -> Cause:
+    return Cause("latency", f"the answer to a load from `{load.memory.name}`", load.location)
 
 
 def _recurrence(element: el.Element) -> Cause:

@@ -1,0 +1,96 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hlsgen
+from hlsgen.api.programs import Program
+from hlsgen.api.simulation import Settings
+from hlsgen.explore.cache import Cache
+from hlsgen.explore.fingerprint import fingerprint
+from hlsgen.explore.isolation import evaluate
+from hlsgen.explore.points import Choices, Measures, Point, Study, pareto_front
+from hlsgen.explore.space import Axes, grid
+from hlsgen.target.options import Options
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CHOICES = Choices(50.0, "auto", 1, None)
+STUDY = Study(Program([EXAMPLES / "dot.py"]), Options(), Settings(), False, EXAMPLES, "digest")
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5)), max_size=10))
+def test_the_front_is_what_nothing_beats(pairs):
+    points = [Point(CHOICES, Measures(cycles, 1, luts, 0)) for cycles, luts in pairs]
+    front = pareto_front([Point(CHOICES, error="failed"), *points])
+    unbeaten = {
+        x for x in pairs if not any(y != x and y[0] <= x[0] and y[1] <= x[1] for y in pairs)
+    }
+    assert [(x.measures.cycles, x.measures.luts) for x in front] == sorted(unbeaten)
+
+
+@pytest.mark.parametrize(
+    ("example", "varied"),
+    [
+        ("dot", set()),
+        ("histogram", {"ordering"}),
+        ("binary_search", {"interleave"}),
+        ("gather", {"loads depth"}),
+    ],
+)
+def test_by_default_only_what_matters_is_swept(example, varied):
+    compiled = hlsgen.compile(EXAMPLES / f"{example}.py", latency=8)._compiled
+    shown = [choices.shown() for choices in grid(Axes(), compiled)]
+    found = {key for key in shown[0] if len({each[key] for each in shown}) > 1}
+    assert found == varied | {"mhz", "unroll"}
+    assert len(shown) <= 12
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "main.py": "import numpy, broken\ndef f():\n    from space.inner import name",
+            "space/inner.py": "from . import leaf",
+            "space/leaf.py": "import main",
+            "broken.py": "def",
+        },
+        {"main.c": '#include <stdio.h>\n # include "a.h"', "a.h": "#include <b.h>", "in/b.h": ""},
+    ],
+    ids=["python", "c"],
+)
+def test_the_fingerprint_follows_all_that_a_program_reads(files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = {Path(name): text for name, text in (files | {"data": "", "other.py": ""}).items()}
+    for path, text in paths.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    program = Program([next(iter(paths))], include=["in"], argv=["data", "x" * 5000])
+    for path, text in paths.items():
+        before = fingerprint(program)
+        path.write_text(text + "\n")
+        assert (fingerprint(program) != before) == (path.name != "other.py")
+
+
+def test_the_cache_is_keyed_by_source_and_options(tmp_path):
+    point = Point(CHOICES, Measures(100, 50.0, 10, 20))
+    Cache(tmp_path, STUDY).put(point)
+    assert Cache(tmp_path, replace(STUDY, timeout=5)).get(CHOICES) == point
+    assert Cache(tmp_path, STUDY).get(replace(CHOICES, unroll=2)) is None
+    for change in (
+        {"fingerprint": "other"},
+        {"options": Options(latency=2)},
+        {"settings": Settings(seed=1)},
+        {"synthesise": True},
+    ):
+        assert Cache(tmp_path, replace(STUDY, **change)).get(CHOICES) is None
+    (entry,) = tmp_path.glob("*.json")
+    entry.write_text(entry.read_text()[:20])
+    assert Cache(tmp_path, STUDY).get(CHOICES) is None
+    assert "not stable" in (tmp_path / "CACHEDIR.TAG").read_text()
+
+
+def test_a_worker_with_other_files_fails_its_point():
+    assert "needs the program at the same path" in evaluate(STUDY, CHOICES).error
