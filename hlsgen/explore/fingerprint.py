@@ -31,8 +31,9 @@ def _imports(file: Path, program: Program) -> Iterator[Path]:
 
 
 def _includes(file: Path, program: Program) -> Iterator[Path]:
+    folders = [file.parent, *map(Path, program.include)]
     for name in _INCLUDE.findall(file.read_bytes()):
-        yield from (Path(folder, os.fsdecode(name)) for folder in (file.parent, *program.include))
+        yield from (folder / os.fsdecode(name) for folder in folders)
 
 
 def fingerprint(program: Program) -> str:
