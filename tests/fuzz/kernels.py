@@ -10,7 +10,7 @@ from tests.fuzz.options import draw_options
 from tests.fuzz.statements import MOST_TRIPS, Statements, indented
 from tests.fuzz.values import Array, Bounded, Scalar, Scope, Variable, integer_type
 
-_SIZES = {2: 12, 3: 12, 4: 8, 6: 3, 9: 1}
+_SIZES = {2: 10, 3: 10, 4: 9, 6: 5, 9: 2}
 _SHAPES = [(16,), (10,), (16,), (12,), (8,), (16,), (4,), (32,), (3, 10), (8, 8)]
 
 
@@ -26,12 +26,13 @@ def python_case(dice):
 class _Kernel:
     def __init__(self, dice):
         self.dice = dice
-        self.writer = Statements(dice, dice.weighted(_SIZES))
         self.real = Scalar("f", dice.pick([32, 32, 32, 64])) if dice.chance(7) else None
         self.parameters, self.tables = [], []
         self.arguments = []
         """Each gives the text of a parameter's argument, anew for each call."""
         self.options = draw_options(dice, {"port": 23, "ram": 6, "axi": 1})
+        decoupled = "decouple-state" not in self.options.get("disable", ())
+        self.writer = Statements(dice, dice.weighted(_SIZES), loads_overlap=decoupled)
 
     def case(self):
         dice, writer = self.dice, self.writer

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from tests.fuzz.cases import CCase
 from tests.fuzz.options import draw_options
 
-_OPERATORS = range(25, 220)
+_OPERATORS = range(30, 190)
 """Csmith's sizes vary wildly. Below these a program does little; above, it takes long to build."""
 
 

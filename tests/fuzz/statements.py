@@ -17,9 +17,11 @@ def indented(lines):
 class Statements(Expressions):
     """Writes about `budget` statements, and gathers what they need to be declared."""
 
-    def __init__(self, dice, budget):
+    def __init__(self, dice, budget, loads_overlap):
         super().__init__(dice)
         self.budget = budget
+        self.loads_overlap = loads_overlap
+        """Whether two loops that read one array may run at the same time."""
         self.helpers, self.declarations = [], []
         self.lasting = ()
         """The arrays that keep their names through the whole kernel."""
@@ -59,10 +61,10 @@ class Statements(Expressions):
             self.exit: (4 if looping else 1) * bool(scope.exits),
             self.for_loop: (7 if looping else 30) * loops,
             self.while_loop: (3 if looping else 12) * loops,
-            self.recurrence: (1 if looping else 8) * loops,
+            self.recurrence: (1 if looping else 10) * loops,
             self.stencil: (2 if looping else 16) * (loops and stores),
             self.scatter: (1 if looping else 9) * (loops and stores),
-            self.searches: 18 * (loops and stores and not looping),
+            self.searches: 22 * (loops and stores and not looping),
             self.channel: (1 if looping else 5) * (loops and main),
             self.scratch: 7 * (nests and main),
             self.call: 3 * (nests and main),
@@ -177,7 +179,7 @@ class Statements(Expressions):
         return lines
 
     def for_loop(self, scope):
-        dice, name = self.dice, self.fresh("i")
+        dice, name = self.dice, self.fresh("j")
         short = [x for x in scope.arrays if x.shape[0] * scope.runs <= 16 and not x.shape[1:]]
         if short and dice.chance(12):
             array, item = dice.pick(short), self.fresh("t")
@@ -248,7 +250,7 @@ class Statements(Expressions):
 
     def _counted(self, scope, steady=False):
         """The header of a loop that is never left early, and the scope inside it."""
-        values, counter, trips = self._range(scope, self.fresh("i"), steady)
+        values, counter, trips = self._range(scope, self.fresh("j"), steady)
         return f"for {counter.text} in {values}:", scope.inside(max(trips, 2), counter, exits=())
 
     def stencil(self, scope):
@@ -326,7 +328,7 @@ class Statements(Expressions):
         dice, name = self.dice, self.fresh("q")
         self.budget -= 1
         header, inner = self._counted(scope, steady=True)
-        free = dice.chance(40)
+        free = self.loads_overlap and dice.chance(40)
         sender = inner.read_only() if free else inner
         steady = [array for array in sender.arrays if array in self.lasting]
         if steady and dice.chance(55):

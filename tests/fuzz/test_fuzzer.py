@@ -84,7 +84,7 @@ def test_a_bad_kernel_does_not_count(wrong, status):
     assert check(replace(CASE, kernel=KERNEL.replace("a[i] += y", wrong))).status == status
 
 
-@pytest.mark.parametrize(("timeout", "failures"), [("120", 0), ("0.001", 2)])
+@pytest.mark.parametrize(("timeout", "failures"), [("120", 0), ("0.01", 2)])
 def test_a_campaign_goes_on_after_a_failure_and_saves_it(tmp_path, timeout, failures):
     command = [sys.executable, "-m", "tests.fuzz", "python", "--cases", "2", "--jobs", "1"]
     command += ["--timeout", timeout, "--folder", tmp_path]
