@@ -10,14 +10,14 @@ import sys
 from statistics import geometric_mean
 
 import numpy as np
-from hlsgen_boards.devices import device
-from hlsgen_boards.synthesis import synthesise
-from hlsgen_rtl.ports import Span
-from hlsgen_sim import Simulator
 
 import hlsgen
 from benchmarks.baselines import BASELINES
 from hlsgen import Array, UInt, i32, kernel, u32
+from hlsgen_boards.devices import device
+from hlsgen_boards.synthesis import synthesise
+from hlsgen_rtl.ports import Span
+from hlsgen_sim import Simulator
 
 Words = Array[i32, 1024]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
+
 from hlsgen_boards.devices import device
 from hlsgen_boards.synthesis import synthesise
 from hlsgen_rtl.ports import Circuit, KernelPorts, MemoryPort, ScalarPort

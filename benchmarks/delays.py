@@ -17,10 +17,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import hlsgen_boards
 from amaranth.back.rtlil import convert  # type: ignore[import-untyped]
 from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import wiring
+
+import hlsgen_boards
 from hlsgen_boards.devices import Device, device
 from hlsgen_boards.flow import Flow, timing
 from hlsgen_boards.harness import Harness

@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 from amaranth.hdl import Cat, Module, Signal, Value
+from numpy.random import Generator
+from numpy.typing import NDArray
+
 from hlsgen_rtl import arithmetic
 from hlsgen_rtl.steps import Step
 from hlsgen_sim import CompiledDesign
-from numpy.random import Generator
-from numpy.typing import NDArray
 
 Bits = NDArray[np.uint64]
 Operands = Callable[[Generator, int], Sequence[Bits]]

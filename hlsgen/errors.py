@@ -6,6 +6,11 @@ from pathlib import Path
 from typing import Any
 
 
+def shown(path: Path) -> Path:
+    """As short as the working directory makes it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 @dataclass(frozen=True, order=True)
 class Location:
     """A place in a source file. Lines and columns count from 1; column 0 is unknown."""
@@ -15,9 +20,7 @@ class Location:
     column: int = 0
 
     def __str__(self) -> str:
-        path = Path(self.file)
-        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        return f"{shown}:{self.line}"
+        return f"{shown(Path(self.file))}:{self.line}"
 
     def excerpt(self) -> list[str]:
         """The source line, and a caret under the column."""

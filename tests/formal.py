@@ -26,16 +26,6 @@ def holds_for(design, inputs, *, cycles):
     return _verdict(log, "proved base case for")
 
 
-def holds_always(design, inputs, *, depth=20):
-    """Whether no assertion can ever fail, by induction over at most `depth` cycles.
-
-    False means a real counterexample from reset. An induction that does not close is an error:
-    assert more about the design's inner state.
-    """
-    log = _solve(design, inputs, f"-tempinduct -maxsteps {depth}")
-    return _verdict(log, "Induction step proven: SUCCESS!")
-
-
 def _verdict(log, success):
     if "model found for base case: FAIL!" in log:
         print(log[log.index("model found for base case: FAIL!") :])  # The counterexample.

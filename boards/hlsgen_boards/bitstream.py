@@ -15,7 +15,6 @@ from amaranth.build import Platform
 from amaranth.build.run import LocalBuildProducts
 from amaranth.hdl import Elaboratable, Module
 from amaranth.lib import io
-from hlsgen_rtl.ports import Circuit
 
 from hlsgen_boards import pll, protocol, tools
 from hlsgen_boards.catalogue import Board
@@ -26,6 +25,7 @@ from hlsgen_boards.netlist import Netlist
 from hlsgen_boards.shell import Shell
 from hlsgen_boards.synthesis import Synthesis
 from hlsgen_boards.tools import Progress
+from hlsgen_rtl.ports import Circuit
 
 _SUFFIXES: Mapping[Family, str] = {"ice40": ".bin", "ecp5": ".bit", "gowin": ".fs"}
 _SEEDS = (1, 2, 3)

@@ -13,9 +13,9 @@ from amaranth.hdl import (
     Value,
 )
 from amaranth.lib.wiring import In
-from hlsgen_rtl.ports import Circuit
 
 from hlsgen_boards.ram import BlockRam
+from hlsgen_rtl.ports import Circuit
 
 
 class Harness(Elaboratable):

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import serial
-from hlsgen_rtl.ports import KernelPorts, MemoryPort, Span
 
 from hlsgen_boards import protocol
 from hlsgen_boards.errors import BadUsage, CallTimeout, LinkFailed
 from hlsgen_boards.line import Line, Serial, patience
 from hlsgen_boards.protocol import Operation, Region, State
+from hlsgen_rtl.ports import KernelPorts, MemoryPort, Span
 
 _LONGEST_PAUSE = 0.05
 

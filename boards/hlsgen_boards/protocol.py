@@ -5,9 +5,8 @@ import hashlib
 from binascii import crc_hqx
 from collections.abc import Iterable
 
-from hlsgen_rtl.ports import KernelPorts, ScalarPort
-
 from hlsgen_boards.errors import BadUsage
+from hlsgen_rtl.ports import KernelPorts, ScalarPort
 
 VERSION = 1
 BAUD = 115200

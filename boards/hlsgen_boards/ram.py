@@ -3,6 +3,7 @@
 from amaranth.hdl import Module, Mux, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
+
 from hlsgen_rtl.ports import MemoryPort
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from amaranth.hdl import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
-from hlsgen_rtl.ports import Circuit, MemoryPort, ScalarPort
 
 from hlsgen_boards import protocol
 from hlsgen_boards.endpoint import Endpoint
 from hlsgen_boards.protocol import Operation, Region
 from hlsgen_boards.ram import BlockRam
+from hlsgen_rtl.ports import Circuit, MemoryPort, ScalarPort
 
 
 class Shell(wiring.Component):

@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from amaranth.back.rtlil import convert  # type: ignore[import-untyped]
-from hlsgen_rtl.ports import Circuit
 
 from hlsgen_boards import tools
 from hlsgen_boards.devices import Device
@@ -16,6 +15,7 @@ from hlsgen_boards.flow import NEXTPNR, Flow, PathStep, Timing, timing, untimed
 from hlsgen_boards.harness import Harness
 from hlsgen_boards.netlist import Area, Netlist
 from hlsgen_boards.tools import Progress
+from hlsgen_rtl.ports import Circuit
 
 _MODEST_DEPTH = 1024
 

@@ -1,11 +1,10 @@
 """Maps a call's arguments onto a circuit's ports."""
 
-from hlsgen_rtl.ports import Span
-
 from hlsgen.elaborate.compiled import Compiled
 from hlsgen.errors import Refused
 from hlsgen.ir.calls import Call
 from hlsgen.ir.storage import Memory
+from hlsgen_rtl.ports import Span
 
 
 def inputs_of(compiled: Compiled, call: Call) -> dict[str, int]:

@@ -3,22 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from amaranth.lib import wiring
-from hlsgen_rtl.axi import AxiKernel, c_header
-from hlsgen_rtl.verilog import component_to_verilog, to_verilog
-from hlsgen_sim import Outcome
 
 from hlsgen.api.simulation import Settings, Simulation
 from hlsgen.api.sources import KernelLike, source_of
 from hlsgen.elaborate.compiled import Compiled, compile_procedure
 from hlsgen.errors import Refused
 from hlsgen.ir.calls import Source
+from hlsgen.ir.storage import Array, Place
 from hlsgen.lowering.elements import LoopReport
 from hlsgen.report.figures import Figures
 from hlsgen.report.summary import summary
 from hlsgen.target.options import Options
+from hlsgen_rtl.axi import AxiKernel, c_header
+from hlsgen_rtl.verilog import component_to_verilog, to_verilog
+from hlsgen_sim import Outcome
 
 if TYPE_CHECKING:
     from hlsgen.api.hardware import Connection
@@ -56,7 +58,17 @@ def compile(
     if isinstance(define, Mapping):
         define = [f"{name}={value}" for name, value in define.items()]
     source = source_of(kernel, top, _listed(include), _listed(define), chosen.may_alias)
-    return Design(source, compile_procedure(source.translate(), chosen), settings, board)
+    procedure = source.translate()
+    check_array_names(chosen, procedure.arrays)
+    return Design(source, compile_procedure(procedure, chosen), settings, board)
+
+
+def check_array_names(options: Options, arrays: Sequence[Array]) -> None:
+    outside = [array.name for array in arrays if array.place is Place.OUTSIDE]
+    for name in (*options.depth, *(name for group in options.may_alias for name in group)):
+        if name not in outside:
+            remedy = f"the arrays are: {', '.join(outside) or 'none'}"
+            raise Refused(f"there is no array argument `{name}`", remedy=remedy)
 
 
 def _listed(items: Any) -> list[Any]:
@@ -89,6 +101,7 @@ class Design:
             board,
         )
         self._simulation: Simulation | None = None
+        self._lock = Lock()
         self._figures: Figures | None = None
 
     @property
@@ -131,19 +144,18 @@ class Design:
         declared = self._compiled.dataflow.parameters, function.arrays, function.channels
         overrides = _SETTINGS & keywords.keys() - {x.name for group in declared for x in group}
         settings = replace(self._settings, **{name: keywords.pop(name) for name in overrides})
-        if self._simulation is None or self._simulation.settings != settings:
-            self._reset()
-            self._simulation = Simulation(self._compiled, settings, counting=True)
-        simulation = self._simulation
-        try:
-            result = self._source.call(arguments, keywords, simulation, settings.max_cycles)
-        except Refused:
-            raise
-        except BaseException:
-            self._reset()
-            raise
-        del simulation.outcomes[:-1]
-        return Run(result, simulation.outcomes[-1].cycles)
+        with self._lock:
+            if self._simulation is None or self._simulation.settings != settings:
+                self._reset()
+                self._simulation = Simulation(self._compiled, settings, counting=True)
+            simulation = self._simulation
+            try:
+                result = self._source.call(arguments, keywords, simulation, settings.max_cycles)
+            except BaseException:
+                self._reset()
+                raise
+            del simulation.outcomes[:-1]
+            return Run(result, simulation.outcomes[-1].cycles)
 
     def _reset(self) -> None:
         """Software and the circuit forget their static variables together."""

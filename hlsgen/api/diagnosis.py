@@ -1,11 +1,10 @@
 """Puts a simulator's failure in terms of the kernel's source."""
 
-from hlsgen_sim import AddressError, MissingTool, OutOfCycles, SimulationError, Stuck
-
 from hlsgen.elaborate.compiled import Compiled
 from hlsgen.errors import CycleLimit, Deadlock, Error, Failure, Location, Refused
 from hlsgen.ir.storage import Ends
 from hlsgen.lowering import elements as el
+from hlsgen_sim import AddressError, MissingTool, OutOfCycles, SimulationError, Stuck
 
 _OUR_FAULT = "this is a fault in hlsgen; `--ordering in-order` or `--disable PASS` may avoid it"
 
@@ -46,6 +45,15 @@ def _running_loop(channels: dict[str, tuple[bool, bool]], compiled: Compiled) ->
     return next((ring.location for ring in compiled.dataflow.rings if ring in rings), None)
 
 
+def _free(compiled: Compiled) -> str:
+    """How to let a channel's reader run beside its writer."""
+    if "decouple-state" in compiled.options.disable:
+        return "do not disable `decouple-state`"
+    arrays = ", ".join(f"`{name}`" for name in compiled.dataflow.function.orderings)
+    ordered = f", such as its accesses to {arrays}" if arrays else ""
+    return f"let the reader wait for nothing else of the writer's{ordered}"
+
+
 def _deadlock(waiting: list[el.Element], compiled: Compiled) -> Deadlock:
     for send in waiting:
         if isinstance(send, el.Send) and send.channel.ends is Ends.BOTH:
@@ -54,7 +62,7 @@ def _deadlock(waiting: list[el.Element], compiled: Compiled) -> Deadlock:
             return Deadlock(
                 f"deadlock: channel `{channel.name}` is full, and nothing can empty it",
                 send.location,
-                f"raise its depth from {channel.depth}{declared}, or read it sooner",
+                f"raise its depth from {channel.depth}{declared}, or {_free(compiled)}",
             )
     for receive in waiting:
         if isinstance(receive, el.Receive):

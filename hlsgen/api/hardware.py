@@ -9,16 +9,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
-from hlsgen_boards import bitstream, catalogue, devices, synthesis
-from hlsgen_boards.errors import BoardError, MissedTiming
-from hlsgen_boards.link import Link
-from hlsgen_rtl.verilog import to_verilog
-
 from hlsgen.api.binding import inputs_of, memories_of
 from hlsgen.elaborate.compiled import Compiled
 from hlsgen.errors import Failure, Refused
 from hlsgen.ir.calls import Call, Source
 from hlsgen.report.figures import Figures, Share
+from hlsgen_boards import bitstream, catalogue, devices, synthesis
+from hlsgen_boards.errors import BoardError, MissedTiming
+from hlsgen_boards.link import Link
+from hlsgen_rtl.verilog import to_verilog
 
 Progress = Callable[[str], None] | None
 
@@ -34,7 +33,7 @@ def _as_our_errors() -> Iterator[None]:
 
 def board_defaults(name: str) -> dict[str, Any]:
     with _as_our_errors():
-        board = catalogue.board(name)
+        board = catalogue.board(str(name))
     return {"memory": "ram", "device": board.device.name, "mhz": board.mhz}
 
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from inspect import signature
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from hlsgen.api.sources import source_of
@@ -45,19 +48,26 @@ class Program:
             source = CSource(self.files, self.top, self.include, self.define, may_alias)
             status = source.run_program(self.argv, executor_for(source), limit)
         else:
-            stand_ins: dict[Kernel[Any], Callable[..., Any]] = {}
+            stand_ins: dict[Kernel[Any], tuple[Source, Executor]] = {}
+            # The program's threads take turns: a circuit runs one call at a time.
+            turn = Lock()
+
+            def call(kernel: Kernel[Any], /, *arguments: Any, **keywords: Any) -> Any:
+                with turn:
+                    if kernel not in stand_ins:
+                        own = signature(kernel).parameters
+                        python = PythonSource(
+                            kernel, [[x for x in group if x in own] for group in may_alias]
+                        )
+                        stand_ins[kernel] = python, executor_for(python)
+                    source, execute = stand_ins[kernel]
+                    return source.call(arguments, keywords, execute, limit)
 
             def divert(kernel: Kernel[Any]) -> Callable[..., Any] | None:
-                if self.top not in (None, kernel.name):
-                    passed_over.add(kernel.name)
-                    return None
-                if kernel not in stand_ins:
-                    python = PythonSource(kernel, may_alias)
-                    execute = executor_for(python)
-                    stand_ins[kernel] = lambda *given, **named: python.call(
-                        given, named, execute, limit
-                    )
-                return stand_ins[kernel]
+                if self.top in (None, kernel.name):
+                    return partial(call, kernel)
+                passed_over.add(kernel.name)
+                return None
 
             status = run_program(self.files[0], self.argv, divert)
         if status:

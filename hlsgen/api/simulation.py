@@ -1,18 +1,20 @@
 """Carries out calls on a simulated circuit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import hlsgen_sim
-from hlsgen_sim import Outcome, SimulationError, Simulator
-
 from hlsgen.api.binding import inputs_of, memories_of
 from hlsgen.api.diagnosis import explain
 from hlsgen.elaborate.compiled import Compiled
 from hlsgen.errors import Refused
 from hlsgen.ir.calls import Call
-from hlsgen.target.options import choose, count
+from hlsgen.target.options import choose, count, plain_numbers
+from hlsgen_sim import Outcome, SimulationError, Simulator
+from hlsgen_sim.axi import through_axi
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Settings:
     max_cycles: int = 100_000_000
 
     def __post_init__(self) -> None:
+        plain_numbers(self)
+        if not isinstance(self.vcd, str | PathLike | None):
+            raise Refused(f"vcd must be the name of a file, not {self.vcd!r}")
         choose("engine", self.engine, hlsgen_sim.ENGINES)
         count("seed", self.seed, 0, (1 << 64) - 1)
         count("max_cycles", self.max_cycles, 1, 1 << 62)
@@ -46,12 +51,14 @@ class Simulation:
     ) -> None:
         self.compiled, self.settings = compiled, settings
         self.outcomes: list[Outcome] = []
-        options, circuit = compiled.options, compiled.new_circuit()
-        if options.memory == "axi":
-            from hlsgen_sim.axi import through_axi
-
-            circuit = through_axi(circuit, latency=options.latency)
-        try:
+        options = compiled.options
+        with self._explaining():
+            if settings.vcd is not None:
+                Path(settings.vcd).parent.mkdir(parents=True, exist_ok=True)
+                Path(settings.vcd).write_bytes(b"")
+            circuit = compiled.new_circuit()
+            if options.memory == "axi":
+                circuit = through_axi(circuit, latency=options.latency)
             self._simulator = Simulator(
                 circuit,
                 latency=options.latency,
@@ -59,24 +66,29 @@ class Simulation:
                 progress=progress,
                 **vars(settings),
             )
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
         except SimulationError as error:
-            raise explain(error, compiled) from None
+            raise explain(error, self.compiled) from None
         except OSError as error:
-            raise Refused(f"cannot write {error.filename}: {error.strerror}") from None
+            file = error.filename or self.settings.vcd
+            raise Refused(f"cannot write {file}: {error.strerror}") from None
 
     def __call__(self, call: Call) -> list[int]:
         compiled = self.compiled
         streams = {
             port.name: call.streams[x.name] for x, port in compiled.interface.streams.items()
         }
-        try:
+        with self._explaining():
             outcome = self._simulator.call(
                 inputs_of(compiled, call), memories_of(compiled, call), streams
             )
-        except SimulationError as error:
-            raise explain(error, compiled) from None
         self.outcomes.append(outcome)
         return outcome.results
 
     def close(self) -> None:
-        self._simulator.close()
+        with self._explaining():
+            self._simulator.close()

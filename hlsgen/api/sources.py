@@ -1,5 +1,6 @@
 """Finds the kernel that a user means."""
 
+import os
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -15,14 +16,16 @@ KernelLike = Kernel | File | Sequence[File]
 
 def files_of(kernel: File | Sequence[File]) -> list[Path]:
     given = kernel if isinstance(kernel, list | tuple) else [kernel]
-    if not given or not all(isinstance(file, str | PathLike) for file in given):
+    if not given:
+        raise Refused("no file was given")
+    if not all(isinstance(file, str | PathLike) for file in given):
         raise Refused(
             f"expected a kernel or the name of a file, not {type(kernel).__name__}",
             remedy="decorate the function with `@kernel`",
         )
     files = [Path(file) for file in given]  # type: ignore[arg-type]
     for file in files:
-        if not file.is_file():
+        if not os.path.isfile(file):
             raise Refused(f"there is no file {file}")
         if file.suffix not in (".py", ".c"):
             raise Refused(f"{file} is neither Python nor C", remedy="give a `.py` or `.c` file")
@@ -39,6 +42,8 @@ def source_of(
     may_alias: Sequence[Sequence[str]],
 ) -> Source:
     if isinstance(kernel, Kernel):
+        if top not in (None, kernel.name):
+            raise Refused(f"`top` is {top!r}, but the kernel is `{kernel.name}`")
         return PythonSource(kernel, may_alias)
     files = files_of(kernel)
     if files[0].suffix == ".py":

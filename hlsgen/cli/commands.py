@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hlsgen.api.design import Design
+from hlsgen.api.design import Design, check_array_names
 from hlsgen.api.simulation import Simulation
 from hlsgen.cli.job import Job
 from hlsgen.cli.output import say
@@ -45,6 +45,7 @@ def _run_checked(
         return run
 
     job.program.run(counted, job.options.may_alias, job.settings.max_cycles)
+    check_array_names(job.options, job.arrays)
     for name in dict.fromkeys(call["kernel"] for call in calls):
         own = [call["cycles"] for call in calls if call["kernel"] == name]
         counted_calls = "1 call matches" if len(own) == 1 else f"{len(own):,} calls match"
@@ -83,15 +84,15 @@ def _sim(job: Job) -> None:
 
 def _compile(job: Job) -> None:
     design, compiled = job.design()
-    directory: Path = job.given["directory"]
-    job.files[directory / f"{design.name}.v"] = design.verilog()
+    directory, name = job.given["directory"], compiled.dataflow.function.name
+    job.files[directory / f"{name}.v"] = design.verilog()
     if job.options.memory == "axi":
-        job.files[directory / f"{design.name}.h"] = design.header()
+        job.files[directory / f"{name}.h"] = design.header()
     every = "all" in job.given.get("dump", ())
     for number, (stage, text) in enumerate(job.dumps):
-        job.files[directory / f"{design.name}.{f'{number:03}.' * every}{stage}.ir"] = text
+        job.files[directory / f"{name}.{f'{number:03}.' * every}{stage}.ir"] = text
     if "dot" in job.given:
-        job.files[directory / f"{design.name}.dot"] = to_dot(compiled)
+        job.files[directory / f"{name}.dot"] = to_dot(compiled)
     job.add_report(design)
     job.finish(summary.to_json(compiled))
 

@@ -6,8 +6,6 @@ from contextlib import closing
 from dataclasses import fields, replace
 from pathlib import Path
 
-from hlsgen_boards import devices
-
 from hlsgen.cli.job import Job
 from hlsgen.cli.output import say
 from hlsgen.errors import Failure, Refused
@@ -18,6 +16,7 @@ from hlsgen.explore.plots import Results
 from hlsgen.explore.points import Choices, Point, Study
 from hlsgen.explore.space import Axes, grid
 from hlsgen.target.options import count
+from hlsgen_boards import devices
 
 _MOST_JOBS = 1024
 

@@ -5,13 +5,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hlsgen.api.design import Design, options_for
+from hlsgen.api.design import Design, check_array_names, options_for
 from hlsgen.api.programs import Program
 from hlsgen.api.simulation import Settings
 from hlsgen.api.sources import files_of
 from hlsgen.cli.output import Ticker, as_json, say, write_files
 from hlsgen.elaborate.compiled import STAGES, Compiled, compile_procedure
+from hlsgen.errors import Refused, shown
 from hlsgen.ir.calls import Source
+from hlsgen.ir.storage import Array
 from hlsgen.ir.structure import Function
 from hlsgen.ir.text import to_text
 from hlsgen.report import summary
@@ -26,13 +28,19 @@ class Job:
         if "depth" in given:
             given["depth"] = dict(given["depth"])
         given["files"] = files_of(given["files"])
+        for name in given.keys() & {"json", "vcd", "report"}:
+            if given[name].suffix in (".py", ".c", ".h"):
+                raise Refused(f"--{name} would write over {given[name]}, which looks like source")
+            # The program may change its working directory.
+            given[name] = given[name].absolute()
+        self.arrays: list[Array] = []
         self.program = Program(**self._pick(Program))
         self.options = options_for(self._pick(Options), given.get("board"))
         self.settings = Settings(**self._pick(Settings))
         self.files: dict[Path, str] = {}
         self.ticker = Ticker()
         for stage in given.get("dump", ()):
-            choose("--dump", stage, ["all", *STAGES])
+            choose("--dump", stage, ["all", *(x for x in STAGES if x not in self.options.disable)])
         self.dumps: list[tuple[str, str]] = []
 
     def _pick(self, kind: Any) -> dict[str, Any]:
@@ -44,13 +52,16 @@ class Job:
             if not {stage, "all"}.isdisjoint(self.given.get("dump", ())):
                 self.dumps.append((stage, to_text(function)))
 
-        compiled = compile_procedure(source.translate(), self.options, observe)
+        procedure = source.translate()
+        self.arrays += procedure.arrays
+        compiled = compile_procedure(procedure, self.options, observe)
         self.ticker.clear()
         return compiled
 
     def design(self) -> tuple[Design, Compiled]:
         source = self.program.source(self.options.may_alias)
         compiled = self.compile(source)
+        check_array_names(self.options, self.arrays)
         for line in summary.summary(compiled):
             say(line)
         return Design(source, compiled, self.settings, self.given.get("board")), compiled
@@ -64,4 +75,4 @@ class Job:
             self.files | ({self.given["json"]: as_json(results)} if "json" in self.given else {})
         )
         for path in self.files:
-            say(f"wrote {path}")
+            say(f"wrote {shown(path)}")

@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -45,16 +46,21 @@ def as_json(data: Any) -> str:
 
 
 def write_files(files: Mapping[Path, str]) -> None:
-    """Each file is replaced whole, or not at all."""
-    for path, text in files.items():
-        try:
-            if path.exists() and not path.is_file():
-                path.write_text(text, encoding="utf-8")  # Such as /dev/stdout.
-                continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=path.parent) as scratch:
-                draft = Path(scratch, path.name)
+    """No file is replaced until all have been written beside their places."""
+    try:
+        with ExitStack() as stack:
+            drafts = {}
+            for path, text in files.items():
+                draft = path
+                if not path.is_relative_to("/dev"):
+                    target = path.resolve()
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    draft = Path(
+                        stack.enter_context(TemporaryDirectory(dir=target.parent)), "draft"
+                    )
+                    drafts[path] = draft
                 draft.write_text(text, encoding="utf-8", newline="\n")
+            for path, draft in drafts.items():
                 draft.replace(path.resolve())
-        except OSError as error:
-            raise Refused(f"cannot write {path}: {error.strerror}") from None
+    except OSError as error:
+        raise Refused(f"cannot write {path}: {error.strerror}") from None

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from hlsgen_rtl.ports import Circuit
-
 from hlsgen import limits
 from hlsgen.elaborate.elaborator import channel_names, circuit_of
 from hlsgen.elaborate.interface import Interface, interface_of
@@ -23,6 +21,7 @@ from hlsgen.lowering.pipeline import STAGES as LOWERING_STAGES
 from hlsgen.lowering.pipeline import build_dataflow
 from hlsgen.passes.pipeline import OPTIONAL, PASSES, run_passes
 from hlsgen.target.options import Options, choose
+from hlsgen_rtl.ports import Circuit
 
 Observer = Callable[[str, Function], None]
 """Sees the function after each stage, by name. It must not change it."""

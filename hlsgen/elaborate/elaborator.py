@@ -5,10 +5,6 @@ from typing import Any
 
 from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import wiring
-from hlsgen_rtl import buffers, forks, loops, steering
-from hlsgen_rtl.call import CallControl
-from hlsgen_rtl.handshake import data_register, fires
-from hlsgen_rtl.ports import Circuit
 
 from hlsgen.elaborate.interface import Interface
 from hlsgen.elaborate.operators import build_operator
@@ -19,6 +15,10 @@ from hlsgen.lowering import elements as el
 from hlsgen.lowering.timing import in_block_ram
 from hlsgen.target import units
 from hlsgen.target.options import Options
+from hlsgen_rtl import buffers, forks, loops, steering
+from hlsgen_rtl.call import CallControl
+from hlsgen_rtl.handshake import data_register, fires
+from hlsgen_rtl.ports import Circuit
 
 
 def _fork(w: Wiring, element: el.Fork) -> None:

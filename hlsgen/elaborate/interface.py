@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from hlsgen_rtl.ports import KernelPorts, MemoryPort, ScalarPort, StreamPort
-
-from hlsgen.elaborate.names import Names, legal
+from hlsgen.elaborate.names import Names
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Array, Channel, Ends, Memory, Place
 from hlsgen.lowering import elements as el
 from hlsgen.target.options import Options
+from hlsgen_rtl.ports import KernelPorts, MemoryPort, ScalarPort, StreamPort
 
 _FIXED = (
     "clk",
@@ -66,6 +65,8 @@ def interface_of(dataflow: el.Dataflow, options: Options) -> Interface:
         ScalarPort(names.claim(f"result_{n}" if finish.operands[1:] else "result"), value.width)
         for n, value in enumerate(finish.operands)
     ]
+    # Verilator refuses a port that has its module's name.
+    name = names.claim(function.name)
     parameters = {x: ScalarPort(names.claim(x.name), x.width) for x in dataflow.parameters}
     memories = {}
     for memory in function.memories:
@@ -92,7 +93,4 @@ def interface_of(dataflow: el.Dataflow, options: Options) -> Interface:
         tuple(memories.values()),
         tuple(streams.values()),
     )
-    name = legal(function.name)
-    while name in ports.members() or name in _FIXED:
-        name += "_kernel"
     return Interface(name, ports, parameters, bases, memories, streams)

@@ -2,15 +2,15 @@
 
 from amaranth.hdl import Cat, Module, Signal
 from amaranth.hdl import Value as Bits
-from hlsgen_rtl.buffers import Pipeline
-from hlsgen_rtl.forks import Join
-from hlsgen_rtl.handshake import data_register, fires, link
-from hlsgen_rtl.loops import LoopRegister
 
 from hlsgen.elaborate.wiring import Wiring, width_of
 from hlsgen.ir.graph import Constant, Value
 from hlsgen.lowering.elements import Operator, State
 from hlsgen.target import units
+from hlsgen_rtl.buffers import Pipeline
+from hlsgen_rtl.forks import Join
+from hlsgen_rtl.handshake import data_register, fires, link
+from hlsgen_rtl.loops import LoopRegister
 
 
 def build_operator(w: Wiring, operator: Operator) -> None:

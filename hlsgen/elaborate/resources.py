@@ -6,6 +6,12 @@ from typing import TypeVar
 from amaranth.hdl import Cat, Const, Signal
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream, wiring
+
+from hlsgen.elaborate.interface import Interface, memory_port
+from hlsgen.elaborate.wiring import Wiring
+from hlsgen.ir.storage import Channel, Ends, Memory
+from hlsgen.lowering import elements as el
+from hlsgen.lowering.timing import in_block_ram
 from hlsgen_rtl import lsq
 from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, StateGate
 from hlsgen_rtl.buffers import Fifo
@@ -13,12 +19,6 @@ from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.memory import LocalRam, RamPort, RequestPort
 from hlsgen_rtl.ports import MemoryPort
 from hlsgen_rtl.steering import Arbiter
-
-from hlsgen.elaborate.interface import Interface, memory_port
-from hlsgen.elaborate.wiring import Wiring
-from hlsgen.ir.storage import Channel, Ends, Memory
-from hlsgen.lowering import elements as el
-from hlsgen.lowering.timing import in_block_ram
 
 Kind = TypeVar("Kind", bound=el.Element)
 

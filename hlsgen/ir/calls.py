@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from hlsgen_rtl.ports import Span
-
 from hlsgen.ir.cfg import Procedure
+from hlsgen_rtl.ports import Span
 
 
 @dataclass

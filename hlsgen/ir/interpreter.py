@@ -3,8 +3,6 @@
 from bisect import bisect_right
 from collections import deque
 
-from hlsgen_rtl.ports import Span
-
 from hlsgen.errors import CycleLimit, Failure
 from hlsgen.ir.calls import Call
 from hlsgen.ir.effects import Access, Allocate, Announce, Get, Load, Put, Request, Store
@@ -13,6 +11,7 @@ from hlsgen.ir.operations import mask, to_signed
 from hlsgen.ir.pointers import Offset, Prefetch, Read, Write
 from hlsgen.ir.storage import Channel, Ends, Place, bytes_for
 from hlsgen.ir.structure import Conditional, Function, Loop
+from hlsgen_rtl.ports import Span
 
 
 def interpret(function: Function, call: Call) -> list[int]:

@@ -130,7 +130,7 @@ class _Lowering:
         self._offer(scope, node.outputs, channels)
 
     def _allocate(self, scope: Scope, node: Allocate, following: Node | None) -> None:
-        """It waits for its first address too: until then, its places in the queue would lie idle."""
+        """It waits for its first address too, as its places would lie idle until then."""
         # Where the address is cut to size after the allocation, this is the cut.
         address = following.inputs[:1] if isinstance(following, Access | Compute) else []
         token, place = scope.gather(node.inputs, scope.key_of(address)), node.location

@@ -21,7 +21,7 @@ def _passes_ready(element: el.Element) -> bool:
 
 def cut_ready_paths(timing: Timing) -> None:
     """Prefers a second slot in a register that is there already to a new skid buffer."""
-    dataflow, step = timing.dataflow, timing.handshake
+    dataflow = timing.dataflow
     limit = timing.options.budget - ENABLE * timing.gate
     consumers = dataflow.consumers()
     order = in_order(dataflow, lambda element, _: _passes_ready(element))
@@ -30,11 +30,12 @@ def cut_ready_paths(timing: Timing) -> None:
     for element in order:
         through = _passes_ready(element) and not isinstance(element, el.Buffer | el.LoadSite)
         farthest = max((behind[x] for x in element.inputs), default=0) if through else 0
-        behind |= dict.fromkeys(element.outputs, farthest + step)
+        behind |= dict.fromkeys(element.outputs, farthest + timing.step(element))
         if not _passes_ready(element):
             settles |= {x: _own_ready(timing, element, x) for x in element.inputs}
 
     for element in filter(_passes_ready, reversed(order)):
+        step = timing.step(element)
         time = max(settles[channel] for channel in element.outputs) + step
         if isinstance(element, el.Buffer) and time + behind[element.inputs[0]] > limit:
             element.capacity, time = 2, 0
@@ -68,4 +69,4 @@ def _own_ready(timing: Timing, element: el.Element, channel: Value) -> float:
     times = [timing.valid[x] for x in element.inputs] if len(element.inputs) > 1 else []
     if isinstance(element, el.Branch | el.Mux | el.Header):
         times += [timing.data[x].get(wire, 0) for x, wire in element.reads()]
-    return max(times, default=0) + timing.handshake
+    return max(times, default=0) + timing.step(element)

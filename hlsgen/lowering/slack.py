@@ -15,10 +15,18 @@ from hlsgen.target.options import Options
 _CONTROL_BITS = 4
 """What a buffer costs beside its data."""
 _LONGEST_ADDRESS_QUEUE = 128
+_ENTRY_SKEW = 16
+"""Beyond two loads: how far parts of an inner loop may get ahead of the last to begin."""
 
 
 def match_slack(dataflow: el.Dataflow, options: Options) -> None:
     _Slack(dataflow, options).place()
+
+
+def _begins_runs(element: el.Element) -> bool:
+    return isinstance(element, el.Header) or (
+        isinstance(element, el.Operator) and bool(element.state)
+    )
 
 
 def _tokens_per_call(ring: el.Ring | None) -> float:
@@ -63,6 +71,20 @@ class _Slack:
                 for place, queued in enumerate(site.group):
                     time[queued] = max(time[queued], time[site] + 1 + place // 2)
                 time, _ = self.model.times(self.model.order, self._delay, time)
+        for ring in self.dataflow.rings:
+            entries = [x for x in self.model.members[ring] if x.ring is ring and _begins_runs(x)]
+            arrivals = (
+                time[edge.source] + self._delay(edge)
+                for x in entries
+                for edge in self.model.into[x]
+                if edge.source.ring is ring.outer
+            )
+            # The whole loop waits for a value that comes later than loads alone would make it.
+            start = max(arrivals, default=0) - (2 * self.options.latency + _ENTRY_SKEW) * bool(
+                ring.outer
+            )
+            if early := {x: start for x in entries if time[x] < start}:
+                time, _ = self.model.times(self.model.order, self._delay, time | early)
         return time
 
     def _cost(self, edge: Edge) -> float:

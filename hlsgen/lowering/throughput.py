@@ -150,13 +150,14 @@ class Throughput:
         ]
 
     def best_intervals(self) -> Intervals:
-        """The intervals if every conditional takes its quicker side."""
+        """The intervals if every conditional takes its quicker side, and runs are never short."""
         times, _ = self.times(self.order, lambda edge: None if edge.is_back else edge.latency)
         slow = {
             max(self.into[x][1:], key=lambda edge: times[edge.source] + edge.latency)
             for x in self.order
             if isinstance(x, el.Mux)
         }
+        slow |= {self.into[x][1] for x in self.order if isinstance(x, el.Admit)}
         return self.intervals(False, lambda edge: None if edge in slow else 0)[0]
 
     def arbitration(self) -> Counter[el.Element]:

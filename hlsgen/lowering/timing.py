@@ -14,6 +14,8 @@ HANDSHAKE = 0.5
 """The gates that one element adds to a valid or a ready; synthesis merges neighbours' logic."""
 ENABLE = 1.6
 """The gates that a signal takes to reach every bit of a register or a mux."""
+_STEERING = 0.85
+"""The same for an element that steers, whose logic does not merge."""
 _LUT_RAM = 2.8
 """The gates that reading a short queue takes."""
 
@@ -54,6 +56,12 @@ class Timing:
             return element
         is_write = isinstance(element, el.StoreSite)
         return element.memory, is_write and self.options.is_ram(element.memory)
+
+    def step(self, element: el.Element) -> float:
+        """What the element adds to a valid or a ready that passes through it."""
+        if isinstance(element, el.Branch | el.Mux | el.Header):
+            return _STEERING * self.gate
+        return 0 if isinstance(element, el.Rename) else self.handshake
 
     def sharing(self, element: el.Element) -> int:
         """How many sites, this one included, compete for its port."""
@@ -156,7 +164,7 @@ class Timing:
         passing = [x for n, x in enumerate(element.inputs) if passes_valid(element, n)]
         steering = [self.data[x].get(wire, 0) for x, wire in element.reads() if x in passing]
         valid = max((*(self.valid[x] for x in passing), *steering), default=0)
-        valid += self.handshake * bool(passing and not isinstance(element, el.Rename))
+        valid += self.step(element) * bool(passing)
         for channel in element.outputs:
             stored, known = self._from_storage(element, channel)
             self.valid[channel] = max(valid, known)

@@ -17,6 +17,8 @@ from hlsgen.target.options import Options
 
 _MOST_PAIRS = 4096
 """A memory with more pairs of a store and another access keeps its single edge."""
+_MOST_CONFLICTS = 64
+"""So does one with more conflicts than this and four for each access: the edges cost too much."""
 
 
 def decouple_state(function: Function, options: Options) -> None:
@@ -35,6 +37,9 @@ def decouple_state(function: Function, options: Options) -> None:
             function.orderings[memory.name] = mechanism
         if mechanism == "lsq":
             order.chain(memory, [*queues.allocate_groups(function, memory)])
+            continue
+        if not queued and len(conflicts) > _MOST_CONFLICTS + 4 * len(accesses):
+            order.chain(memory, [*accesses])
             continue
         announced = queues.announce(function, queued)
         checked = {(conflict.first, conflict.second) for conflict in queued}

@@ -51,7 +51,9 @@ def _runs_to_fill(loop: Loop, options: Options) -> int:
     slowest = max((longest_path(loop, ring, options) for ring in recurrences(loop)), default=0)
     if slowest < max(2 * busiest, _SLOW_RECURRENCE):
         return 1
-    return (longest_path(loop, None, options) + _RING_REGISTERS) // busiest
+    ring = longest_path(loop, None, options) + _RING_REGISTERS
+    # Steps do not pack into cycles without gaps.
+    return (ring + ring // 2 * bool(options.mhz)) // busiest
 
 
 def _is_independent(loop: Loop, outer: Loop, places: Places) -> bool:

@@ -30,7 +30,6 @@ class Layout:
     def __init__(self, function: Function, provenance: Provenance, options: Options) -> None:
         self._function, self._provenance, self._options = function, provenance, options
         self._accesses = [node for node in function.body.walk() if isinstance(node, PointerAccess)]
-        self._check_names()
         self._shared = self._find_shared()
         self.memory_of: dict[Target, Memory] = {}
         reaching: dict[Target, list[PointerAccess]] = defaultdict(list)
@@ -67,14 +66,6 @@ class Layout:
             access.alignment if self.is_absolute(pointer) else self._provenance.alignment(pointer)
         )
         return min(bytes_for(width_of(access)), known)
-
-    def _check_names(self) -> None:
-        outside = [array.name for array in self._function.arrays if _is_outside(array)]
-        aliases = [name for group in self._options.may_alias for name in group]
-        for name in (*self._options.depth, *aliases):
-            if name not in outside:
-                remedy = f"its arrays are {', '.join(outside) or 'none'}"
-                raise Refused(f"the kernel has no array `{name}`", self._function.location, remedy)
 
     def _find_shared(self) -> set[Target]:
         """Whatever may overlap must go through one port, which keeps its accesses in order."""

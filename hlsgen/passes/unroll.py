@@ -60,6 +60,8 @@ def _candidates(body: Region) -> list[Loop]:
 def _factor(loop: Loop, trips: int | None, most: int | None, options: Options) -> int:
     if loop.unroll == FULLY:
         if most is None or (trips is None and most > limits.DEPTH):
+            if options.disable:
+                return 1  # The skipped pass might have shown the count.
             raise Refused(
                 "this loop cannot be unrolled fully: its trip count is not a constant",
                 loop.location,

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from hlsgen_sim import Outcome
 from markupsafe import Markup
 
 from hlsgen.elaborate.compiled import Compiled
@@ -21,6 +20,7 @@ from hlsgen.report.markup import render
 from hlsgen.report.profile import Profile, access_of
 from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import summary
+from hlsgen_sim import Outcome
 
 _MOST_CAUSES = 8
 _LEAST_SHARE = 0.01

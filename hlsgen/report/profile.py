@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hlsgen_sim import Outcome
-
 from hlsgen.elaborate.compiled import Compiled
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Memory
 from hlsgen.lowering import elements as el
+from hlsgen_sim import Outcome
 
 _TOLERANCE = 1.1
 """A loop that measures within this factor of its prediction needs no explaining."""

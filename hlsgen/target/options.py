@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hlsgen_boards import devices
-from hlsgen_boards.timing import DelayModel
-from hlsgen_rtl.axi import EXTRA_LATENCY
-from hlsgen_rtl.steps import Path
+import numpy as np
 
 from hlsgen import limits
 from hlsgen.errors import Refused
 from hlsgen.ir.storage import Memory, Place
+from hlsgen_boards import devices
+from hlsgen_boards.timing import DelayModel
+from hlsgen_rtl.axi import EXTRA_LATENCY
+from hlsgen_rtl.steps import Path
 
 MEMORIES = ("port", "ram", "axi")
 ORDERINGS = ("auto", "in-order", "address-queue", "lsq")
@@ -31,6 +32,12 @@ def count(option: str, number: object, least: int, most: int) -> None:
         raise Refused(f"{option} must be a whole number from {least} to {most:,}, not {number!r}")
 
 
+def plain_numbers(choices: object) -> None:
+    """Turns a frozen dataclass's NumPy numbers into Python's."""
+    fields = vars(choices)
+    fields.update({name: x.item() for name, x in fields.items() if isinstance(x, np.generic)})
+
+
 @dataclass(frozen=True)
 class Options:
     memory: str = "port"
@@ -47,6 +54,7 @@ class Options:
     """The most runs of an inner loop in flight."""
 
     def __post_init__(self) -> None:
+        plain_numbers(self)
         choose("memory", self.memory, MEMORIES)
         choose("ordering", self.ordering, ORDERINGS)
         choose("device", self.device, [device.name for device in devices.devices()])
@@ -55,6 +63,8 @@ class Options:
             raise Refused(f"mhz must be a number from 0 to 1,000, not {self.mhz!r}")
         if self.memory == "ram" and self.latency != 1:
             raise Refused("a RAM port has a latency of 1", remedy="use `--memory port`")
+        if not isinstance(self.depth, Mapping):
+            raise Refused(f"depth must map names of arrays to sizes, not be {self.depth!r}")
         for name, depth in self.depth.items():
             count(f"the depth of `{name}`", depth, 1, limits.ARRAY_WORDS)
         for option, number in ("unroll", self.unroll), ("interleave", self.interleave):

@@ -7,12 +7,12 @@ from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux
 from amaranth.hdl import Value as Bits
-from hlsgen_rtl import arithmetic
-from hlsgen_rtl.steps import Path, Primitive, Step
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Value
 from hlsgen.target.options import Options
+from hlsgen_rtl import arithmetic
+from hlsgen_rtl.steps import Path, Primitive, Step
 
 _ONE_STEP: dict[op.Operation, tuple[Primitive | None, Callable[..., Any]]] = {
     op.ADD: ("add", operator.add),

@@ -104,7 +104,7 @@ class RamLoad(DecoupledLoad):
     """The smallest load, for the only reader of a RAM: it behaves as a pipeline register.
 
     The memory must take every request and answer in the next cycle. Latency 1, capacity 1.
-    `o.ready` passes back to `i.ready` and to `request.valid`.
+    `o.ready` and `response.valid` pass to `i.ready` and to `request.valid`.
     """
 
     def elaborate(self, platform: object) -> Module:
@@ -142,7 +142,7 @@ class AddressQueue(wiring.Component):
         link(m, self.i, fork.i)
         link(m, fork.o[0], self.announced)
         new = fork.o[1]
-        pending = [(new.valid, new.payload)]
+        pending: list[tuple[Value, Value]] = [(new.valid, new.payload)]
         if self._depth:
             pending += self._keep(m, new)
         else:
@@ -151,7 +151,7 @@ class AddressQueue(wiring.Component):
             m.d.comb += hit.eq(Cat(held & (address == probe) for held, address in pending).any())
         return m
 
-    def _keep(self, m: Module, new: stream.Interface) -> list[tuple[Signal, Signal]]:
+    def _keep(self, m: Module, new: stream.Interface) -> list[tuple[Value, Value]]:
         """Addresses shift in at slot 0, so the oldest is in the last slot that is filled."""
         slots = [data_register(len(new.payload), f"slot{n}") for n in range(self._depth)]
         filled, enters, leaves = Signal(self._depth), Signal(), Signal()

@@ -7,6 +7,7 @@ from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.utils import exact_log2
+
 from hlsgen_rtl.axi import EXTRA_LATENCY, AxiKernel
 from hlsgen_rtl.axi.buses import ADDRESS_WIDTH, Channel, lane_width, moves
 from hlsgen_rtl.axi.registers import CONTROL, START, RegisterMap, base_name

@@ -15,7 +15,6 @@ from functools import lru_cache, reduce
 from operator import or_
 
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, StreamPort
-
 from hlsgen_sim import spans
 from hlsgen_sim.errors import AddressError, ProtocolError, SimulationError
 from hlsgen_sim.layout import Block, Field, Layout

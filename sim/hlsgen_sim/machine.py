@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from hlsgen_rtl.netlist import Memory, Netlist, Node, Write, elaborating, evaluate
-
 from hlsgen_sim.layout import Block, Field, Layout, Pins, pack, size_of
 from hlsgen_sim.native import Function, Library, Pointer, Word, container
 

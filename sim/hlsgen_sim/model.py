@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from amaranth.hdl import Elaboratable, Value, ValueLike
 from amaranth.lib import wiring
-from hlsgen_rtl.netlist import flatten
 
+from hlsgen_rtl.netlist import flatten
 from hlsgen_sim.layout import Field, pack, unpack
 from hlsgen_sim.machine import Machine
 from hlsgen_sim.native import Function, Library

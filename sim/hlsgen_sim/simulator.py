@@ -11,7 +11,6 @@ from types import MappingProxyType
 from typing import Self
 
 from hlsgen_rtl.ports import Circuit, Span
-
 from hlsgen_sim.bench import FINISHED, FIRST_FAULT, QUEUE_FULL, RUNNING, Wiring, bench_for
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.errors import OutOfCycles, Stuck

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from hlsgen_rtl.ports import MemoryPort, Span
 
+from hlsgen_rtl.ports import MemoryPort, Span
 from hlsgen_sim.layout import Field
 from hlsgen_sim.native import Function, Pointer, Word
 

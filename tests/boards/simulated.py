@@ -1,6 +1,7 @@
 """A board in simulation, to give to `Link` in place of a serial port."""
 
 import numpy as np
+
 from hlsgen_boards.shell import Shell
 from hlsgen_sim import CompiledDesign
 

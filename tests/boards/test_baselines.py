@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from hlsgen_boards.link import Link
-from hlsgen_sim import Simulator
 
 from benchmarks.baselines import dot, gcd, histogram, matvec
+from hlsgen_boards.link import Link
+from hlsgen_sim import Simulator
 from tests.boards.kernels import spans
 from tests.boards.simulated import SimulatedBoard
 

@@ -3,12 +3,12 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+
 from hlsgen_boards import tools
 from hlsgen_boards.bitstream import build
 from hlsgen_boards.catalogue import board
 from hlsgen_boards.errors import BadUsage, DoesNotFit, MissedTiming
 from hlsgen_boards.link import Link
-
 from tests.boards.kernels import increment, spans, wires
 from tests.boards.simulated import SimulatedBoard
 from tests.tools import require

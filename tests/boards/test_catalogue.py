@@ -1,8 +1,8 @@
 import pytest
+
 from hlsgen_boards.bitstream import plan
 from hlsgen_boards.catalogue import board, boards
 from hlsgen_boards.errors import BadUsage
-
 from tests.boards.kernels import increment
 
 

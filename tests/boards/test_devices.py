@@ -2,6 +2,7 @@ import pickle
 from typing import get_args
 
 import pytest
+
 from hlsgen_boards.devices import device, devices
 from hlsgen_boards.errors import BadUsage
 from hlsgen_boards.timing import DelayModel

@@ -6,12 +6,12 @@ import threading
 
 import numpy as np
 import pytest
+
+from benchmarks.baselines import gcd, histogram
 from hlsgen_boards.errors import BadUsage, CallTimeout, LinkFailed
 from hlsgen_boards.link import Link
 from hlsgen_boards.protocol import ESCAPE, FLAG
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, Span, StreamPort
-
-from benchmarks.baselines import gcd, histogram
 from tests.boards.kernels import increment, ram, spans, wires
 from tests.boards.simulated import SimulatedBoard
 

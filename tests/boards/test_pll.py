@@ -2,12 +2,12 @@ import re
 import subprocess
 
 import pytest
+
 from hlsgen_boards import tools
 from hlsgen_boards.bitstream import plan
 from hlsgen_boards.catalogue import board
 from hlsgen_boards.errors import BadUsage
 from hlsgen_boards.pll import choose
-
 from tests.boards.kernels import wires
 from tests.tools import require
 

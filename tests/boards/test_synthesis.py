@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 from amaranth.hdl import Module, Signal
+
+from benchmarks.baselines import dot
 from hlsgen_boards import tools
 from hlsgen_boards.devices import device
 from hlsgen_boards.errors import BadUsage, DoesNotFit
 from hlsgen_boards.netlist import Area
 from hlsgen_boards.synthesis import synthesise
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, ScalarPort, StreamPort
-
-from benchmarks.baselines import dot
 from tests.boards.kernels import circuit, ram, wires
 
 

@@ -3,8 +3,6 @@
 import random
 import struct
 
-from hlsgen_rtl.ports import Span
-
 from hlsgen.ir.calls import Call
 from hlsgen.ir.interpreter import Interpreter
 from hlsgen.ir.operations import mask
@@ -13,6 +11,7 @@ from hlsgen.ir.text import from_text
 from hlsgen.ir.verifier import verify
 from hlsgen.passes.pipeline import PASSES
 from hlsgen.target.options import Options
+from hlsgen_rtl.ports import Span
 
 WORDS = 64
 

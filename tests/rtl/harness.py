@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 
 from amaranth.hdl import Cat
 from amaranth.lib.wiring import In
+
 from hlsgen_rtl.netlist import flatten
 from hlsgen_sim import CompiledDesign
 

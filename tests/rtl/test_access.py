@@ -1,6 +1,6 @@
 import pytest
-from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, StateGate
 
+from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, StateGate
 from tests.rtl.harness import BACKWARDS, FORWARDS, Bench, Traffic
 
 GATE_PATHS = [*FORWARDS, *BACKWARDS, "blocked -> o.valid", "blocked -> i.ready"]

@@ -1,6 +1,6 @@
 import pytest
-from hlsgen_rtl.buffers import BypassFifo, Fifo, Pipeline, Register, Skid, buffer
 
+from hlsgen_rtl.buffers import BypassFifo, Fifo, Pipeline, Register, Skid, buffer
 from tests.rtl.harness import BACKWARDS, FORWARDS, Bench, Traffic
 
 # Width, depth and block RAM: shallow and deep, narrow and wide, powers of two and not.

@@ -1,6 +1,6 @@
 import pytest
-from hlsgen_rtl.call import CallControl
 
+from hlsgen_rtl.call import CallControl
 from tests.rtl.harness import Bench, Traffic
 
 

@@ -1,6 +1,6 @@
 import pytest
-from hlsgen_rtl.forks import Fork, Join, LazyFork, Sink
 
+from hlsgen_rtl.forks import Fork, Join, LazyFork, Sink
 from tests.rtl.harness import BACKWARDS, FORWARDS, Bench, Traffic
 
 SIZES = [(0, 2), (8, 1), (8, 2), (70, 5)]

@@ -1,6 +1,6 @@
 import pytest
-from hlsgen_rtl.loops import Admit, LoopConstant, LoopMux, LoopRegister, Reorder
 
+from hlsgen_rtl.loops import Admit, LoopConstant, LoopMux, LoopRegister, Reorder
 from tests.rtl.harness import BACKWARDS, Bench, Bundle, Traffic, Turns
 
 WIDTHS = [0, 8, 70]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pytest
 from amaranth.hdl import Assert, Assume, Cat, Const, Module, Mux, Signal
 from amaranth.sim import Simulator
-from hlsgen_rtl.lsq import LoadStoreQueue, depths
 
+from hlsgen_rtl.lsq import LoadStoreQueue, depths
 from tests import formal
 
 LOAD, STORE = False, True

@@ -1,10 +1,10 @@
 import random
 
 import pytest
+
 from hlsgen_rtl.memory import LocalRam, MemoryResponse, RamPort, RequestPort
 from hlsgen_rtl.ports import MemoryPort
 from hlsgen_sim import CompiledDesign
-
 from tests.rtl.harness import FORWARDS, Bench, Bundle, Traffic, Turns
 
 # Readers, writers and strobes.

@@ -1,6 +1,6 @@
 import pytest
-from hlsgen_rtl.steering import Arbiter, Branch, Mux
 
+from hlsgen_rtl.steering import Arbiter, Branch, Mux
 from tests.rtl.harness import BACKWARDS, FORWARDS, Bench, Bundle, Traffic, Turns
 
 

@@ -7,8 +7,8 @@ import pytest
 from amaranth.hdl import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
-from hlsgen_rtl.verilog import component_to_verilog, to_verilog
 
+from hlsgen_rtl.verilog import component_to_verilog, to_verilog
 from tests.sim.circuits import mixer
 from tests.sim.random_designs import RandomDesign
 from tests.tools import require

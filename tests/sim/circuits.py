@@ -2,6 +2,7 @@
 
 from amaranth.hdl import Module, Signal
 from amaranth.lib import wiring
+
 from hlsgen_rtl.ports import Circuit, KernelPorts, MemoryPort, ScalarPort, StreamPort
 
 

@@ -10,6 +10,7 @@ import sys
 from amaranth.hdl import Array, Cat, Const, Module, Mux, Shape, Signal
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
+
 from hlsgen_rtl.ports import Circuit, KernelPorts
 from hlsgen_sim.engines.amaranth import AmaranthDevice
 from hlsgen_sim.engines.icarus import IcarusDevice

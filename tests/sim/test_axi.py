@@ -1,11 +1,11 @@
 import random
 
 import pytest
+
 from hlsgen_rtl.axi import EXTRA_LATENCY
 from hlsgen_rtl.ports import ScalarPort, Span
 from hlsgen_sim import Simulator
 from hlsgen_sim.axi import through_axi
-
 from tests import tools
 from tests.rtl.axi.relay import PORTS, Request, encode, in_order, random_memory, relay, traffic
 

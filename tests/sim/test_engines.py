@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from hlsgen_rtl.ports import Span
-from hlsgen_sim import ENGINES, AddressError, MissingTool, OutOfCycles, Simulator, Stuck
 from vcd.reader import TokenKind, tokenize
 
+from hlsgen_rtl.ports import Span
+from hlsgen_sim import ENGINES, AddressError, MissingTool, OutOfCycles, Simulator, Stuck
 from tests.sim.circuits import mixer
 from tests.tools import require
 

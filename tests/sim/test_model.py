@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from amaranth.hdl import CombinationalCycle, Module, Signal
 from amaranth.lib.fifo import SyncFIFO
-from hlsgen_sim import CompiledDesign
 
+from hlsgen_sim import CompiledDesign
 from tests.sim.random_designs import RandomDesign
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from amaranth.hdl import Signal
 from amaranth.lib.memory import Memory
+
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, ScalarPort, Span, StreamPort
 from hlsgen_sim import AddressError, OutOfCycles, ProtocolError, Simulator, Stuck
-
 from tests.sim.circuits import call_control, circuit, poker, summer
 
 WORDS = np.arange(1, 2001, dtype=np.uint32)

@@ -162,3 +162,26 @@ def test_awkward_names_give_legal_distinct_ports(name, tmp_path):
     assert run.result == sum(range(len(scalars) + 3))
     (path := tmp_path / f"{design.name}.v").write_text(design.verilog())
     assert subprocess.run([require("verilator"), "--lint-only", path]).returncode == 0
+
+
+def test_an_output_never_replaces_source(tmp_path, capsys):
+    path = program(tmp_path, "return n", "work([0], 1)")
+    assert "looks like source" in fails(capsys, 2, "sim", path, "--json", path)
+
+
+def test_outputs_stay_put_when_the_program_changes_directory(tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    path = program(tmp_path, "return n", "import os; os.chdir('elsewhere'); work([0], 1)")
+    assert main(["sim", path, "--json", "out.json"]) == 0
+    assert json.loads((tmp_path / "out.json").read_text())["cycles"] == 4
+
+
+def test_threads_may_call_a_kernel(tmp_path):
+    call = (
+        "from concurrent.futures import ThreadPoolExecutor as Pool; "
+        "assert list(Pool(4).map(lambda n: work([1] * 999, n), range(990, 1000))) == "
+        "[*range(990, 1000)]"
+    )
+    path = program(tmp_path, "s: i32 = 0\nfor i in range(n):\n    s += a[i]\nreturn s", call)
+    assert len(sim(tmp_path, path)["calls"]) == 10

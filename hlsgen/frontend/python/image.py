@@ -6,12 +6,12 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from hlsgen_rtl.ports import Span
 from numpy.typing import NDArray
 
 from hlsgen.errors import Refused
 from hlsgen.frontend.python.encoding import decode_array, encode_array
 from hlsgen.language.arrays import TracedView, View
+from hlsgen_rtl.ports import Span
 
 _PAGE = 4096
 Pair = tuple[str, str]

@@ -9,13 +9,12 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-import hlsgen
 from hlsgen.errors import Error, Failure, Location, Refused
 from hlsgen.language import Kernel
 from hlsgen.language.faults import BadArgument, Fault
 from hlsgen.language.kernels import Divert, diverted, file_of
 
-_PACKAGE = Path(hlsgen.__file__).parent
+_PACKAGE = Path(__file__).parents[2]
 
 
 class _Abort(BaseException):

@@ -6,9 +6,9 @@ from typing import Any
 
 from amaranth.hdl import Cat, ClockDomain, Module, Value
 from amaranth.sim import Simulator
+
 from hlsgen_rtl.netlist import elaborating, flatten
 from hlsgen_rtl.ports import Circuit
-
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.errors import SimulationError
 

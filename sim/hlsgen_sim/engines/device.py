@@ -5,7 +5,6 @@ from collections.abc import Hashable
 
 from hlsgen_rtl.ports import Circuit
 from hlsgen_rtl.verilog import channel_signals, pins
-
 from hlsgen_sim.layout import Block, Pins
 
 

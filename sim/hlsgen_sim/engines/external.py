@@ -12,7 +12,6 @@ from pathlib import Path
 
 from hlsgen_rtl.ports import Circuit
 from hlsgen_rtl.verilog import circuit_module
-
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.errors import MissingTool, SimulationError
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from hlsgen_rtl.netlist import flatten
 from hlsgen_rtl.ports import Circuit
-
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.machine import Machine
 

@@ -5,10 +5,10 @@ import random
 
 import numpy as np
 from amaranth.hdl import Module, Signal
-from hlsgen_sim import CompiledDesign
 
 from benchmarks.float_campaign import run_steps
 from hlsgen.ir.operations import mask
+from hlsgen_sim import CompiledDesign
 
 
 def every(*widths):

@@ -1,7 +1,7 @@
 import pytest
-from hlsgen_rtl.arithmetic import Divider, divide
 
 from hlsgen.ir.operations import SDIV, SREM, UDIV, UREM
+from hlsgen_rtl.arithmetic import Divider, divide
 from tests.rtl.arithmetic.harness import evaluate, every, meanings, sample, stream_through
 
 KINDS = {

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from hlsgen_rtl import arithmetic
 
 from benchmarks import float_campaign
 from hlsgen.ir import operations
 from hlsgen.ir.operations import from_float, to_float
+from hlsgen_rtl import arithmetic
 from tests.rtl.arithmetic.harness import check_contract, evaluate, meanings, sample, stream_through
 
 OPERATORS = [operator for width in (32, 64) for operator in float_campaign.operators(width)]

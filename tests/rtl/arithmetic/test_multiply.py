@@ -2,9 +2,9 @@ import random
 
 import pytest
 from amaranth.hdl import Module, Signal
-from hlsgen_rtl.arithmetic import multiply
 
 from hlsgen.ir.operations import mask, to_signed
+from hlsgen_rtl.arithmetic import multiply
 from tests.rtl.arithmetic.harness import evaluate, every, sample
 
 

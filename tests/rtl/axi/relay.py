@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import wiring
+
 from hlsgen_rtl.ports import Circuit, KernelPorts, MemoryPort, ScalarPort, StreamPort
 
 WORDS = 96

@@ -4,9 +4,9 @@ import random
 from dataclasses import replace
 
 import pytest
+
 from hlsgen_rtl.axi import AxiKernel, c_header
 from hlsgen_rtl.verilog import component_to_verilog
-
 from tests.rtl.axi.host import Call, run
 from tests.rtl.axi.relay import PORTS, Request, encode, in_order, random_memory, relay, traffic
 

@@ -2,7 +2,6 @@ import subprocess
 
 from hlsgen_rtl.axi import c_header
 from hlsgen_rtl.ports import Circuit, KernelPorts, MemoryPort, ScalarPort
-
 from tests import tools
 
 

@@ -7,11 +7,11 @@ from a store's announcement, as in a compiled circuit. A store's data may come a
 from itertools import product
 
 from amaranth.hdl import Cat, Mux, Signal
+
 from hlsgen_rtl.access import AddressQueue, DecoupledLoad, StateGate
 from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.memory import RamPort, RequestPort
 from hlsgen_rtl.ports import MemoryPort
-
 from tests.rtl.proofs.rig import IN_ORDER, Rig, check
 from tests.rtl.proofs.solver import solve
 

@@ -5,6 +5,7 @@ from itertools import permutations
 
 from amaranth import hdl
 from amaranth.hdl import Array, Cat, Const, Signal
+
 from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, StateGate
 from hlsgen_rtl.buffers import BypassFifo, Fifo, Pipeline, Register, Skid
 from hlsgen_rtl.call import CallControl
@@ -14,7 +15,6 @@ from hlsgen_rtl.loops import Admit, LoopConstant, LoopMux, LoopRegister, Reorder
 from hlsgen_rtl.memory import MemoryResponse, RamPort, RequestPort
 from hlsgen_rtl.ports import MemoryPort
 from hlsgen_rtl.steering import Arbiter, Branch, Mux
-
 from tests.rtl.harness import Bundle
 from tests.rtl.proofs.rig import Rig, check
 from tests.rtl.proofs.solver import solve

@@ -8,7 +8,6 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from hlsgen_rtl.ports import Span
 
 from hlsgen.errors import Error, Failure, Refused
 from hlsgen.frontend.c.channels import Key, is_channel_function
@@ -24,6 +23,7 @@ from hlsgen.frontend.c.native.trace import Trace
 from hlsgen.frontend.c.objects import Objects
 from hlsgen.ir.calls import Call, Executor
 from hlsgen.ir.storage import Channel, Place
+from hlsgen_rtl.ports import Span
 
 _NO_LIMIT = 2**63
 
