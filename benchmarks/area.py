@@ -68,14 +68,14 @@ def words(*shape: int) -> np.ndarray:
 
 
 CASES = {
-    "dot": (dot, {"a": words(1024), "b": words(1024), "n": 1000}, (100, 110)),
+    "dot": (dot, {"a": words(1024), "b": words(1024), "n": 1000}, (90, 100)),
     "histogram": (
         histogram,
         {"idx": words(1024), "w": words(1024), "h": words(1024), "n": 1000},
-        (50, 70),
+        (50, 65),
     ),
-    "gcd": (gcd, {"a": 1_000_003, "b": 1_009}, (80, 100)),
-    "matvec": (matvec, {"a": words(32, 32), "x": words(32), "y": words(32)}, (100, 110)),
+    "gcd": (gcd, {"a": 1_000_003, "b": 1_009}, (100,)),
+    "matvec": (matvec, {"a": words(32, 32), "x": words(32), "y": words(32)}, (90, 100)),
 }
 
 

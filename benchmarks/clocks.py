@@ -1,21 +1,20 @@
-"""Places and routes the examples: `python benchmarks/clocks.py MHZ|BOARD [EXAMPLE ...]`.
+"""Places and routes the examples, as `hlsgen synth --mhz` or `hlsgen build --board` does."""
 
-With a clock, as `hlsgen synth --mhz` does; with a board, as `hlsgen build --board` does.
-"""
-
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
 import hlsgen
+from hlsgen.api.hardware import synthesise
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def measure(example: Path, target: str) -> str:
+def measure(example: Path, target: str, seeds: int) -> str:
     try:
         if target.isdecimal():
-            figures = hlsgen.compile(example, mhz=int(target)).synthesise()
+            design = hlsgen.compile(example, mhz=int(target))
+            figures = synthesise(design._compiled, None, range(1, seeds + 1))
         else:
             with tempfile.TemporaryDirectory() as folder:
                 figures = hlsgen.compile(example, board=target).build(folder)
@@ -26,6 +25,11 @@ def measure(example: Path, target: str) -> str:
 
 
 if __name__ == "__main__":
-    chosen = [EXAMPLES / name for name in sys.argv[2:]]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", metavar="MHZ|BOARD")
+    parser.add_argument("examples", nargs="*", help="their file names (all)")
+    parser.add_argument("--seeds", type=int, default=3, help="for a clock: the median of so many")
+    arguments = parser.parse_args()
+    chosen = [EXAMPLES / name for name in arguments.examples]
     for example in chosen or sorted([*EXAMPLES.glob("*.py"), *EXAMPLES.glob("*.c")]):
-        print(f"{example.name}: {measure(example, sys.argv[1])}", flush=True)
+        print(f"{example.name}: {measure(example, arguments.target, arguments.seeds)}", flush=True)

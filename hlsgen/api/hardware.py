@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -70,12 +70,13 @@ def _figures(compiled: Compiled, result: synthesis.Synthesis) -> Figures:
     )
 
 
-def synthesise(compiled: Compiled, progress: Progress) -> Figures:
+def synthesise(compiled: Compiled, progress: Progress, seeds: Sequence[int] = (1, 2, 3)) -> Figures:
     options = compiled.options
     circuit, device = compiled.new_circuit(), devices.device(options.device)
     with _as_our_errors():
         figures = _figures(
-            compiled, synthesis.synthesise(circuit, device, options.mhz, progress=progress)
+            compiled,
+            synthesis.synthesise(circuit, device, options.mhz, seeds=seeds, progress=progress),
         )
     if options.memory == "axi":
         figures.notes.append("these figures are of the kernel without its AXI adapters")
