@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux
@@ -149,6 +149,9 @@ def _significant_bits(value: Value, signed: bool) -> int:
     return value.width
 
 
+_multiplier = lru_cache(arithmetic.multiply)
+
+
 def _multiply(node: Compute, options: Options) -> list[Step]:
     width = node.output.width
     if not options.mhz:
@@ -159,7 +162,7 @@ def _multiply(node: Compute, options: Options) -> list[Step]:
     }
     signed = sum(sizes[True]) < sum(sizes[False])
     left, right = sizes[signed]
-    first, *rest = arithmetic.multiply(
+    first, *rest = _multiplier(
         left, right, width, signed=signed, dsp_width=options.delays.dsp_width
     )
     narrowed = Step(first.path, lambda m, x: first.apply(m, [Cat(x[0][:left]), Cat(x[1][:right])]))

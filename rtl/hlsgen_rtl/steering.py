@@ -10,6 +10,9 @@ from amaranth.lib.wiring import In, Out
 
 from hlsgen_rtl.handshake import fires, sink_of, source_of
 
+_MOST_GATED = 16
+"""Past this many inputs, an arbiter finds the first on a carry chain."""
+
 
 class Branch(wiring.Component):
     """Sends each token to one output, by `condition`, which travels with it.
@@ -68,6 +71,8 @@ class Mux(wiring.Component):
 
 def _above(bits: Signal) -> hdl.Value:
     """The positions above the lowest bit that is set."""
+    if len(bits) > _MOST_GATED:
+        return ~(bits ^ (bits - 1)[: len(bits)])
     return Cat(bits[:n].any() for n in range(len(bits)))
 
 

@@ -96,3 +96,13 @@ def test_a_variable_may_go_round_through_a_queue(ordering):
     assert hlsgen.compile(relay, ordering=ordering).simulate(*arguments).result == relay(
         [1, 2, 3, 4], *arguments[1:]
     )
+
+
+def test_overlapping_arrays_keep_their_alignment_in_c(tmp_path):
+    source = tmp_path / "widen.c"
+    source.write_text(
+        "void kernel(int *a, char *b) { for (int i = 0; i < 3; i++) a[i] = b[i] + 1; }"
+    )
+    words = np.array([0x04030201, 0, 0, 0], np.int32)
+    hlsgen.compile(source, may_alias=[("a", "b")]).simulate(words[1:], words.view(np.int8)[1:])
+    assert words[1:].tolist() == [3, 4, 5]

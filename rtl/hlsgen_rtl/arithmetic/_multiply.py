@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from amaranth.hdl import Cat, Module, Value
 
@@ -31,7 +31,7 @@ class _Term:
         needed = max(self.most, ~self.least, 0).bit_length() + (self.least < 0)
         return min(needed, self.limit - self.offset)
 
-    @property
+    @cached_property
     def end(self) -> int:
         return self.offset + self.width
 
@@ -89,14 +89,16 @@ def _split(width: int, signed: bool, dsp_width: int, limit: int) -> list[_Term]:
 def _pack(pairs: Sequence[tuple[_Term, _Term]]) -> list[_Row]:
     """Gives the rows in the order of their offsets."""
     rows: list[_Row] = []
+    terms: list[_Term] = []
     for a, b in sorted(pairs, key=lambda pair: pair[0].offset + pair[1].offset):
-        for row in rows:
-            term = _row_term(row)
+        for number, term in enumerate(terms):
             if term.least == 0 and term.end <= a.offset + b.offset:
-                row.append((a, b))
+                rows[number].append((a, b))
+                terms[number] += a * b
                 break
         else:
             rows.append([(a, b)])
+            terms.append(a * b)
     return rows
 
 

@@ -14,6 +14,8 @@ from hlsgen.frontend.c.native.trace import Trace
 from hlsgen.frontend.c.signature import Signature, Slot
 from hlsgen.ir.operations import mask, to_signed
 
+_ALIGNMENT = 64
+
 
 @dataclass
 class _Array:
@@ -154,8 +156,9 @@ class Arguments:
         for array in sorted(self._arrays, key=lambda a: (not _flat(a), byte_bounds(a.view))):
             low, high = byte_bounds(array.view)
             if not _flat(array) or not buffers or low >= end:
-                buffers.append(bytearray())
-                start = end = low
+                # Arrays that share a buffer keep their alignments.
+                start, end = low - low % _ALIGNMENT * _flat(array), low
+                buffers.append(bytearray(low - start))
             array.buffer, array.offset = len(buffers) - 1, low - start
             buffers[-1][array.offset : array.offset + array.view.nbytes] = array.view.tobytes()
             end = max(end, high)
