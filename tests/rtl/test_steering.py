@@ -41,7 +41,7 @@ def test_mux(width):
 
 
 @pytest.mark.parametrize("may_stall", [True, False])
-@pytest.mark.parametrize(("width", "inputs"), [(0, 3), (8, 1), (8, 2), (70, 6)])
+@pytest.mark.parametrize(("width", "inputs"), [(0, 3), (8, 1), (8, 2), (70, 6), (4, 18)])
 def test_arbiter(width, inputs, may_stall):
     arbiter = Arbiter(width, inputs, may_stall=may_stall)
 
