@@ -180,6 +180,7 @@ class Tally:
         """By status, then by reason."""
         self._features = Counter()
         self._seconds = self._cycles = 0
+        self._slowest = 0, 0
 
     def total(self, status):
         return sum(map(len, self.numbers[status].values()))
@@ -200,6 +201,7 @@ class Tally:
         self.numbers[verdict.status][verdict.reason].append(number)
         self._features.update(verdict.features)
         self._seconds += seconds
+        self._slowest = max(self._slowest, (seconds, number))
         self._cycles += verdict.cycles
         if verdict.status == "failed":
             print(f"case {number} failed: {verdict.reason}".ljust(79), file=sys.stderr)
@@ -219,7 +221,8 @@ class Tally:
         yield self._progress()
         yield (
             f"A case took {self._seconds / max(self.counted, 1):.2f} CPU s "
-            f"and {self._cycles / passed:,.0f} cycles on average."
+            f"and {self._cycles / passed:,.0f} cycles on average. "
+            f"The slowest, case {self._slowest[1]}, took {self._slowest[0]:.1f} s."
         )
         yield "Of the cases that passed, the share in which each took effect:"
         for feature in FEATURES:

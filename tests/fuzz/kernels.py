@@ -10,7 +10,7 @@ from tests.fuzz.options import draw_options
 from tests.fuzz.statements import MOST_TRIPS, Statements, indented
 from tests.fuzz.values import Array, Bounded, Scalar, Scope, Variable, integer_type
 
-_SIZES = {2: 10, 3: 10, 4: 9, 6: 5, 9: 2}
+_SIZES = {2: 12, 3: 12, 4: 9, 6: 3, 9: 1}
 _SHAPES = [(16,), (10,), (16,), (12,), (8,), (16,), (4,), (32,), (3, 10), (8, 8)]
 
 

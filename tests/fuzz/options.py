@@ -1,8 +1,7 @@
 """Random options of `hlsgen.compile`. Those that keep their defaults are left out."""
 
-from hlsgen_boards import devices
-
 from hlsgen.passes.pipeline import OPTIONAL
+from hlsgen_boards import devices
 
 
 def draw_options(dice, memories):
@@ -21,8 +20,8 @@ def draw_options(dice, memories):
     if dice.chance(35):
         share = dice.pick([6, 6, 15, 15, 50, 100])
         options["disable"] = [name for name in OPTIONAL if dice.chance(share)]
-    if dice.chance(4):
-        options["unroll"] = dice.pick([1, 2, 2, 3])
+    if dice.chance(3):
+        options["unroll"] = dice.pick([1, 2, 2])
     if dice.chance(10):
         options["interleave"] = dice.pick([1, 2, 3, 4, 8])
     if dice.chance(60):

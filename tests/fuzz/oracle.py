@@ -6,8 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
-from hlsgen_rtl.ports import Span
-
 from hlsgen.api.design import options_for
 from hlsgen.api.simulation import Settings, Simulation
 from hlsgen.elaborate.compiled import compile_procedure
@@ -16,6 +14,7 @@ from hlsgen.ir.interpreter import Interpreter
 from hlsgen.ir.verifier import verify
 from hlsgen.passes import pipeline
 from hlsgen.passes.pipeline import OPTIONAL, PASSES
+from hlsgen_rtl.ports import Span
 
 _MOST_CYCLES = 20_000_000
 _MOST_ITERATIONS = 1_000_000

@@ -64,7 +64,7 @@ class Statements(Expressions):
             self.recurrence: (1 if looping else 10) * loops,
             self.stencil: (2 if looping else 16) * (loops and stores),
             self.scatter: (1 if looping else 9) * (loops and stores),
-            self.searches: 22 * (loops and stores and not looping),
+            self.searches: 26 * (loops and stores and not looping),
             self.channel: (1 if looping else 5) * (loops and main),
             self.scratch: 7 * (nests and main),
             self.call: 3 * (nests and main),
@@ -223,7 +223,7 @@ class Statements(Expressions):
             test += f" and ({self.condition(scope, 0)})"
         header = [f"{name}{kind} = {start}", f"while {test}:"]
         stepping = indented([f"{name} {step[0]}", *step[1:]])
-        if dice.chance(50):
+        if dice.chance(60):
             # Only the analysis of ranges can decide this, and it must not be out by one.
             edge = dice.pick([f"> {counter.high}", f">= {counter.high}", f"<= {counter.high}"])
             stepping += indented([self._absorb(scope, f"({name} {edge})", Scalar("b", 1))])
@@ -243,7 +243,7 @@ class Statements(Expressions):
                 ("UInt[3]", f"{x} != {y} & 3", f"{x}, {y} = {x} + 1, {y} + 2 * ({x} == 2)"),
             ]
         )
-        body = [step, *(self.assignment(pure) if dice.chance(50) else [])]
+        body = [step, *(self.assignment(pure) if dice.chance(35) else [])]
         lines = [f"{name}: {kind} = {self.leaf(scope)}" for name in (x, y)]
         use = self._absorb(scope, dice.pick([f"{x} + {y}", y]), Scalar("u", 8))
         return [*lines, f"while {test}:", *indented(body), use]
@@ -298,7 +298,7 @@ class Statements(Expressions):
         table, pure = dice.pick(tables), outer.read_only()
         at, steps = self.fresh("p"), self.fresh("k")
         probe = f"{table.name}[{self.wrap(at, table.shape[0])}]"
-        key = self.leaf(pure)
+        key = f"({outer.counters[-1].text} ^ {self.leaf(pure)})"
         match dice.below(3):
             case 0:
                 search = [f"{at}: u8 = {key}", f"{steps}: u8 = 0"]
@@ -318,7 +318,8 @@ class Statements(Expressions):
                 search = [f"{at}: u8 = {key}", f"{steps}: i16 = 1", loop, *indented(body)]
         found = f"{at} + {steps}"
         use = f"{self.element(outer, target, 'affine')} = {found}"
-        search.append(use if dice.chance(60) else self._absorb(scope, found, Scalar("u", 8)))
+        stored = dice.chance(15 if table == target else 60)
+        search.append(use if stored else self._absorb(scope, found, Scalar("u", 8)))
         if dice.chance(15):
             search = [f"if {self.condition(pure, 0)}:", *indented(search)]
         return [header, *indented(search)]
