@@ -14,6 +14,8 @@ ARRAY_WORDS = 1 << 31
 """Elements in an array argument."""
 DEPTH = 1 << 16
 """Items in a channel, and cycles of memory latency."""
+RUNS = 1024
+"""Runs of an interleaved loop in flight."""
 
 
 def check(amount: int, limit: int, what: str, location: Location | None, remedy: str) -> None:

@@ -79,7 +79,10 @@ def options_for(options: dict[str, Any], board: str | None) -> Options:
     if board is not None:
         from hlsgen.api.hardware import board_defaults
 
-        options = board_defaults(board) | options
+        defaults = board_defaults(board)
+        options = defaults | options
+        if options["device"] != defaults["device"]:
+            raise Refused(f"the device on {board} is {defaults['device']}, not {options['device']}")
     aliases = _listed(options.get("may_alias", ()))
     if all(isinstance(name, str) and "," not in name for name in aliases) and aliases:
         aliases = [aliases]
@@ -146,19 +149,19 @@ class Design:
         settings = replace(self._settings, **{name: keywords.pop(name) for name in overrides})
         with self._lock:
             if self._simulation is None or self._simulation.settings != settings:
-                self._reset()
+                self.close()
                 self._simulation = Simulation(self._compiled, settings, counting=True)
             simulation = self._simulation
             try:
                 result = self._source.call(arguments, keywords, simulation, settings.max_cycles)
             except BaseException:
-                self._reset()
+                self.close()
                 raise
             del simulation.outcomes[:-1]
             return Run(result, simulation.outcomes[-1].cycles)
 
-    def _reset(self) -> None:
-        """Software and the circuit forget their static variables together."""
+    def close(self) -> None:
+        """Ends the simulation and completes its waveform. Static variables start afresh."""
         if self._simulation is not None:
             self._simulation.close()
             self._source.close()

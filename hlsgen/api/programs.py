@@ -1,6 +1,7 @@
 """Runs a user's whole program, with its kernel calls carried out elsewhere and checked."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
@@ -27,7 +28,11 @@ class Program:
         return source_of(self.files, self.top, self.include, self.define, may_alias)
 
     def run(
-        self, prepare: Callable[[Source], Executor], may_alias: Sequence[Sequence[str]], limit: int
+        self,
+        prepare: Callable[[Source], Executor],
+        may_alias: Sequence[Sequence[str]],
+        limit: int,
+        during: Callable[[str], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         """`prepare` is asked once for each kernel. Without `top`, every Python kernel counts."""
         called: set[str] = set()
@@ -61,7 +66,8 @@ class Program:
                         )
                         stand_ins[kernel] = python, executor_for(python)
                     source, execute = stand_ins[kernel]
-                    return source.call(arguments, keywords, execute, limit)
+                    with during(f"running {source.name} in software"):
+                        return source.call(arguments, keywords, execute, limit)
 
             def divert(kernel: Kernel[Any]) -> Callable[..., Any] | None:
                 if self.top in (None, kernel.name):

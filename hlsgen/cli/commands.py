@@ -34,17 +34,14 @@ def _run_checked(
         execute, cycles = prepare(source)
 
         def run(call: Call) -> list[int]:
-            job.ticker(f"call {len(calls) + 1:,} of {source.name}")
-            try:
+            with job.ticker.during(f"call {len(calls) + 1:,} of {source.name}"):
                 results = execute(call)
-            finally:
-                job.ticker.clear()
             calls.append({"kernel": source.name, "cycles": cycles()})
             return results
 
         return run
 
-    job.program.run(counted, job.options.may_alias, job.settings.max_cycles)
+    job.program.run(counted, job.options.may_alias, job.settings.max_cycles, job.ticker.during)
     check_array_names(job.options, job.arrays)
     for name in dict.fromkeys(call["kernel"] for call in calls):
         own = [call["cycles"] for call in calls if call["kernel"] == name]
@@ -62,12 +59,13 @@ def _sim(job: Job) -> None:
             say(f"note: {note}")
         if settings.vcd:
             settings = replace(settings, vcd=_numbered(Path(settings.vcd), len(simulations)))
-        simulation = Simulation(
-            compiled,
-            settings,
-            counting="report" in job.given,
-            progress=lambda cycle: job.ticker(f"simulating {source.name}: cycle {cycle:,}"),
-        )
+        with job.ticker.during(f"building the simulator of {source.name}"):
+            simulation = Simulation(
+                compiled,
+                settings,
+                counting="report" in job.given,
+                progress=lambda cycle: job.ticker(f"simulating {source.name}: cycle {cycle:,}"),
+            )
         simulations.append(simulation)
         stack.callback(simulation.close)
         return simulation, lambda: simulation.outcomes[-1].cycles
@@ -85,7 +83,8 @@ def _sim(job: Job) -> None:
 def _compile(job: Job) -> None:
     design, compiled = job.design()
     directory, name = job.given["directory"], compiled.dataflow.function.name
-    job.files[directory / f"{name}.v"] = design.verilog()
+    with job.ticker.during(f"writing the Verilog of {name}"):
+        job.files[directory / f"{name}.v"] = design.verilog()
     if job.options.memory == "axi":
         job.files[directory / f"{name}.h"] = design.header()
     every = "all" in job.given.get("dump", ())

@@ -52,11 +52,10 @@ class Job:
             if not {stage, "all"}.isdisjoint(self.given.get("dump", ())):
                 self.dumps.append((stage, to_text(function)))
 
-        procedure = source.translate()
-        self.arrays += procedure.arrays
-        compiled = compile_procedure(procedure, self.options, observe)
-        self.ticker.clear()
-        return compiled
+        with self.ticker.during(f"compiling {source.name}"):
+            procedure = source.translate()
+            self.arrays += procedure.arrays
+            return compile_procedure(procedure, self.options, observe)
 
     def design(self) -> tuple[Design, Compiled]:
         source = self.program.source(self.options.may_alias)

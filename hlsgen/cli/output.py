@@ -3,10 +3,11 @@
 import json
 import sys
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock, Thread
 from typing import Any
 
 from hlsgen.errors import Refused
@@ -14,6 +15,7 @@ from hlsgen.errors import Refused
 _PATIENCE = 2.0
 """Seconds before a run counts as long."""
 _LOG_INTERVAL = 10.0
+_REFRESH = 0.2
 
 
 def say(text: str) -> None:
@@ -25,20 +27,46 @@ class Ticker:
     """Shows that a long run is alive: in place on a terminal, else as a line now and then."""
 
     def __init__(self) -> None:
-        self._next = time.monotonic() + _PATIENCE
-        self._shown = False
+        self._text, self._due, self._shown = "", 0.0, False
+        self._lock = Lock()
+        self._clock: Thread | None = None
 
     def __call__(self, text: str) -> None:
-        if time.monotonic() < self._next:
-            return
-        self._shown = sys.stderr.isatty()
-        self._next = time.monotonic() + (0.2 if self._shown else _LOG_INTERVAL)
-        print(f"\x1b[K{text}", end="\r", file=sys.stderr) if self._shown else say(text)
+        """Says what is going on, to be shown if it goes on for long."""
+        with self._lock:
+            if not self._text:
+                self._due = time.monotonic() + _PATIENCE
+            self._text = text
+            if self._clock is None:
+                self._clock = Thread(target=self._tick, daemon=True)
+                self._clock.start()
+
+    def _tick(self) -> None:
+        while True:
+            time.sleep(_REFRESH)
+            with self._lock:
+                if not self._text:
+                    self._clock = None
+                    return
+                if time.monotonic() >= self._due:
+                    self._shown = sys.stderr.isatty()
+                    self._due = time.monotonic() + _LOG_INTERVAL * (not self._shown)
+                    line = f"\x1b[K{self._text}\r" if self._shown else f"{self._text}\n"
+                    print(line, end="", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
-        if self._shown:
-            print(end="\x1b[K", file=sys.stderr, flush=True)
-            self._shown = False
+        with self._lock:
+            if self._shown:
+                print(end="\x1b[K", file=sys.stderr, flush=True)
+            self._text, self._shown = "", False
+
+    @contextmanager
+    def during(self, text: str) -> Iterator[None]:
+        self(text)
+        try:
+            yield
+        finally:
+            self.clear()
 
 
 def as_json(data: Any) -> str:

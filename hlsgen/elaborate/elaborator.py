@@ -153,6 +153,9 @@ def channel_names(dataflow: el.Dataflow) -> dict[Value, str]:
 class KernelComponent(wiring.Component):
     """A compiled kernel. Its members are its ports; it uses the `sync` domain."""
 
+    # A refusal may come between making a circuit and using it; Amaranth would warn of that.
+    _MustUse__silence = True
+
     start_valid: Signal
     start_ready: Signal
     done_valid: Signal

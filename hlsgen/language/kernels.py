@@ -117,7 +117,9 @@ def _check_signature(kernel: Definition) -> None:
             raise Refused(
                 f"parameter `{parameter.arg}` needs one of hlsgen's types",
                 kernel.locate(parameter),
-                f"annotate it, as in `{parameter.arg}: i32` or `{parameter.arg}: Array[i32]`",
+                f"annotate it, as in `{parameter.arg}: i32` or `{parameter.arg}: Array[i32]`"
+                if parameter.annotation is None
+                else "take the type from `hlsgen`, and see that no other import has its name",
             )
     results = kernel.result if isinstance(kernel.result, tuple) else (kernel.result,)
     if kernel.result_annotation is not None and not all(isinstance(r, ScalarType) for r in results):

@@ -67,9 +67,10 @@ class Options:
             raise Refused(f"depth must map names of arrays to sizes, not be {self.depth!r}")
         for name, depth in self.depth.items():
             count(f"the depth of `{name}`", depth, 1, limits.ARRAY_WORDS)
-        for option, number in ("unroll", self.unroll), ("interleave", self.interleave):
-            if number is not None:
-                count(option, number, 1, limits.DEPTH)
+        if self.unroll is not None:
+            count("unroll", self.unroll, 1, limits.DEPTH)
+        if self.interleave is not None:
+            count("interleave", self.interleave, 1, limits.RUNS)
 
     @cached_property
     def delays(self) -> DelayModel:

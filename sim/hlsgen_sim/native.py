@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from threading import Thread
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -202,7 +203,10 @@ class Library:
         self._engine = llvm.create_mcjit_compiler(module, machine)
         # The engine owns the module, and must go before the context does.
         weakref.finalize(self, _dispose, self._engine, context)
-        self._engine.finalize_object()
+        # LLVM is deaf to Ctrl-C, but a thread that waits for it is not.
+        building = Thread(target=lambda: self._engine.finalize_object(), daemon=True)
+        building.start()
+        building.join()
         self._arities = {code.name: len(code.pointers) + len(code.words) for code in functions}
 
     def address(self, name: str) -> int:

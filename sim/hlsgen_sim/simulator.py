@@ -136,6 +136,7 @@ class Simulator:
         try:
             self._finish()
         finally:
+            self._device.flush()
             tables.clear()
             for port, ring in zip(ports, rings, strict=True):
                 if port.is_input:

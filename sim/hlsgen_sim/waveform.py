@@ -43,6 +43,9 @@ class Waveform:
         self._last[:] = now
         self._time += 2 * _HALF_PERIOD_NS
 
+    def flush(self) -> None:
+        self._writer.flush()
+
     def close(self) -> None:
         with self._file:
             self._writer.close(self._time)

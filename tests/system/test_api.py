@@ -106,3 +106,33 @@ def test_overlapping_arrays_keep_their_alignment_in_c(tmp_path):
     words = np.array([0x04030201, 0, 0, 0], np.int32)
     hlsgen.compile(source, may_alias=[("a", "b")]).simulate(words[1:], words.view(np.int8)[1:])
     assert words[1:].tolist() == [3, 4, 5]
+
+
+def test_a_waveform_can_be_opened_after_each_call(tmp_path):
+    design = hlsgen.compile(total, vcd=tmp_path / "total.vcd")
+    design.simulate([1] * 6, 0)
+    assert "#50" in (tmp_path / "total.vcd").read_text()
+
+
+def test_a_word_that_another_load_may_read_stays_in_memory():
+    @kernel
+    def spy(a: Array[i32, 4], at: Array[i32, 9], seen: Array[i32, 9]):
+        for i in range(9):
+            a[0] += i
+            seen[i] = a[at[i]]
+
+    seen = [0] * 9
+    hlsgen.compile(spy).simulate([0] * 4, [0] * 9, seen)
+    assert seen == [0, 1, 3, 6, 10, 15, 21, 28, 36]
+
+
+def test_runs_that_depend_on_each_other_are_not_interleaved():
+    @kernel
+    def chase(links: Array[i32], n: i32) -> i32:
+        at: i32 = 0
+        for i in range(n):
+            while at & 3 != i & 3:
+                at = links[at]
+        return at
+
+    assert [loop.runs for loop in hlsgen.compile(chase, latency=20).loops] == [1, 1]

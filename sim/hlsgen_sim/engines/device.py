@@ -42,6 +42,9 @@ class Device(ABC):
     def charge(self, seconds: float) -> None:  # noqa: B027
         """Notes time spent running, for an engine that can then speed itself up."""
 
+    def flush(self) -> None:  # noqa: B027
+        """Writes out the waveform so far, if the engine can."""
+
     @abstractmethod
     def close(self) -> None:
         """Completes the waveform, and frees what the engine holds."""

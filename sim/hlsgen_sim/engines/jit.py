@@ -42,6 +42,10 @@ class JitDevice(Device):
             self._machine.charge(seconds)
             self.native_step = self._machine.step_address, self._machine.state.address
 
+    def flush(self) -> None:
+        if self._waveform:
+            self._waveform.flush()
+
     def close(self) -> None:
         if self._waveform:
             self._waveform.close()
