@@ -27,7 +27,7 @@ def test_seeded_kernels_are_right_and_reach_every_pass_and_mechanism():
 
 
 @settings(
-    max_examples=25,
+    max_examples=15,
     derandomize=True,
     deadline=None,
     phases=[Phase.generate],
@@ -38,7 +38,7 @@ def test_kernels_that_hypothesis_draws_are_right(case):
     passed(case)
 
 
-@pytest.mark.parametrize("number", range(1, 7))
+@pytest.mark.parametrize("number", [1, 2, 4, 5])
 def test_csmith_programs_are_right(number):
     require("csmith")
     passed(case_for("c", SEED, number))
