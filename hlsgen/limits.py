@@ -8,6 +8,8 @@ NESTING = 100
 """Loops and conditionals inside one another, after inlining."""
 WIDTH = 4096
 """Bits in a value."""
+AXI_WIDTH = 1024
+"""Bits in a word on AXI."""
 ON_CHIP_WORDS = 1 << 20
 """Elements in a local array or a table."""
 ARRAY_WORDS = 1 << 31

@@ -64,6 +64,9 @@ def compile(
 
 
 def check_array_names(options: Options, arrays: Sequence[Array]) -> None:
+    for name in options.depth.keys() - {array.name for array in arrays if array.size is None}:
+        if any(array.name == name for array in arrays):
+            raise Refused(f"`{name}` has a declared size", remedy="give it no depth")
     outside = [array.name for array in arrays if array.place is Place.OUTSIDE]
     for name in (*options.depth, *(name for group in options.may_alias for name in group)):
         if name not in outside:
@@ -153,7 +156,7 @@ class Design:
                 self._simulation = Simulation(self._compiled, settings, counting=True)
             simulation = self._simulation
             try:
-                result = self._source.call(arguments, keywords, simulation, settings.max_cycles)
+                result = self._source.call(arguments, keywords, simulation, settings.max_iterations)
             except BaseException:
                 self.close()
                 raise
@@ -213,4 +216,4 @@ class Design:
         from hlsgen.api.hardware import BoardExecutor, Connection
 
         board = BoardExecutor(self._compiled, port, timeout)
-        return Connection(self._source, board, self._settings.max_cycles)
+        return Connection(self._source, board, self._settings.max_iterations)

@@ -69,7 +69,7 @@ def _deadlock(waiting: list[el.Element], compiled: Compiled) -> Deadlock:
             return Deadlock(
                 f"deadlock: channel `{receive.channel.name}` is empty, and nothing can fill it",
                 receive.location,
-                "put an item in for every one that is taken",
+                _OUR_FAULT,
             )
     for site in waiting:
         if isinstance(site, el.Enqueue | el.Allocation | el.Queued):

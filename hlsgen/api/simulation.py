@@ -16,6 +16,8 @@ from hlsgen.target.options import choose, count, plain_numbers
 from hlsgen_sim import Outcome, SimulationError, Simulator
 from hlsgen_sim.axi import through_axi
 
+_SPARE_ITERATIONS = 1_000_000
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -36,6 +38,11 @@ class Settings:
         count("max_cycles", self.max_cycles, 1, 1 << 62)
         if not isinstance(self.stalls, int | float) or not 0 <= self.stalls < 1:
             raise Refused(f"stalls must be at least 0 and less than 1, not {self.stalls!r}")
+
+    @property
+    def max_iterations(self) -> int:
+        """For software. An unrolled loop runs several iterations a cycle, so it gets more."""
+        return self.max_cycles + _SPARE_ITERATIONS
 
 
 class Simulation:

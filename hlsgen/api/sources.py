@@ -28,7 +28,9 @@ def files_of(kernel: File | Sequence[File]) -> list[Path]:
         if not os.path.isfile(file):
             raise Refused(f"there is no file {file}")
         if file.suffix not in (".py", ".c"):
-            raise Refused(f"{file} is neither Python nor C", remedy="give a `.py` or `.c` file")
+            raise Refused(
+                f"{file} is neither Python nor C", remedy="its name must end in `.py` or `.c`"
+            )
     if files[1:] and any(file.suffix == ".py" for file in files):
         raise Refused("a Python program is one file", remedy="give the file that imports the rest")
     return files

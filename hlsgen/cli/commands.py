@@ -41,7 +41,7 @@ def _run_checked(
 
         return run
 
-    job.program.run(counted, job.options.may_alias, job.settings.max_cycles, job.ticker.during)
+    job.program.run(counted, job.options.may_alias, job.settings.max_iterations, job.ticker.during)
     check_array_names(job.options, job.arrays)
     for name in dict.fromkeys(call["kernel"] for call in calls):
         own = [call["cycles"] for call in calls if call["kernel"] == name]

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import fields, replace
 from pathlib import Path
 
+from hlsgen.api.design import check_array_names
 from hlsgen.cli.job import Job
 from hlsgen.cli.output import say
 from hlsgen.errors import Failure, Refused
@@ -32,6 +33,7 @@ def _plan(job: Job) -> tuple[str, Study, list[Choices]]:
     count("--jobs", given.get("jobs", 1), 1, _MOST_JOBS)
     source = job.program.source(job.options.may_alias)
     choices = grid(axes, job.compile(source))
+    check_array_names(job.options, job.arrays)
     program = replace(job.program, top=source.name)
     study = Study(
         program,

@@ -29,7 +29,7 @@ class Job:
             given["depth"] = dict(given["depth"])
         given["files"] = files_of(given["files"])
         for name in given.keys() & {"json", "vcd", "report"}:
-            if given[name].suffix in (".py", ".c", ".h"):
+            if given[name].suffix.lower() in (".py", ".c", ".h"):
                 raise Refused(f"--{name} would write over {given[name]}, which looks like source")
             # The program may change its working directory.
             given[name] = given[name].absolute()

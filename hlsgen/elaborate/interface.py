@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from hlsgen import limits
 from hlsgen.elaborate.names import Names
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Array, Channel, Ends, Memory, Place
@@ -71,6 +72,9 @@ def interface_of(dataflow: el.Dataflow, options: Options) -> Interface:
     memories = {}
     for memory in function.memories:
         if memory.place is Place.OUTSIDE and (port := memory_port(dataflow, memory, options)):
+            if options.memory == "axi":
+                what, remedy = "bits in a word on AXI", "split the element, or use `--memory port`"
+                limits.check(port.data_width, limits.AXI_WIDTH, what, function.location, remedy)
             suffixes = [*replace(port, name="").members(), "_base"]
             memories[memory] = replace(port, name=names.claim(memory.name, suffixes))
     stems = {m.arrays[0]: port.name for m, port in memories.items() if not m.shared}

@@ -45,7 +45,7 @@ def _measure(study: Study, choices: Choices) -> Measures:
         return simulations[0]
 
     with ExitStack() as stack:
-        study.program.run(prepare, options.may_alias, study.settings.max_cycles)
+        study.program.run(prepare, options.may_alias, study.settings.max_iterations)
     (simulation,) = simulations
     cycles = sum(outcome.cycles for outcome in simulation.outcomes)
     if not study.synthesise:

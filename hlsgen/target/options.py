@@ -67,6 +67,8 @@ class Options:
             raise Refused(f"depth must map names of arrays to sizes, not be {self.depth!r}")
         for name, depth in self.depth.items():
             count(f"the depth of `{name}`", depth, 1, limits.ARRAY_WORDS)
+        if any(len(group) < 2 for group in self.may_alias):
+            raise Refused("may-alias takes two arrays or more", remedy="write `--may-alias a,b`")
         if self.unroll is not None:
             count("unroll", self.unroll, 1, limits.DEPTH)
         if self.interleave is not None:

@@ -4,6 +4,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
+import hlsgen
 from hlsgen_boards import tools
 from hlsgen_boards.bitstream import build
 from hlsgen_boards.catalogue import board
@@ -39,6 +40,15 @@ endmodule
 """
 
 
+def compiled_increment():
+    @hlsgen.kernel
+    def increment(a: hlsgen.Array[hlsgen.u16, 300], i: hlsgen.UInt[9]) -> hlsgen.u16:
+        a[i] += 1
+        return a[i]
+
+    return hlsgen.compile(increment, board="icebreaker")._compiled.new_circuit()
+
+
 class UnpackedBoard(SimulatedBoard):
     def __init__(self, process):
         self._process = process
@@ -62,13 +72,13 @@ def built(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ICEPROG", str(programmer))
         options = {"identity": b"it", "baud": 12_000_000 // DIVISOR, "program": True}
-        return build(increment(16, 300), board("icebreaker"), folder / "out dir", **options)
+        return build(compiled_increment(), board("icebreaker"), folder / "out dir", **options)
 
 
 def test_a_build_meets_timing_and_is_programmed(built):
     assert built.fmax_mhz > built.mhz == 12
     assert built.brams == built.area_by_part["(ram_a)"].brams == 2
-    assert built.luts == sum(area.luts for area in built.area_by_part.values()) < 500
+    assert built.luts == sum(area.luts for area in built.area_by_part.values()) < 600
     assert [path.name for path in built.bitstream.parent.iterdir()] == ["increment.bin"]
     programmed = built.bitstream.parent.parent / "programmer.bin"
     assert programmed.read_bytes() == built.bitstream.read_bytes()
@@ -86,10 +96,10 @@ def test_the_unpacked_bitstream_gives_the_right_answer(built, tmp_path):
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([require("vvp"), "-n", "a.out"], cwd=tmp_path, **pipes) as process:
-        link = Link(UnpackedBoard(process), increment(16, 300).ports, b"it", timeout=None)
+        link = Link(UnpackedBoard(process), compiled_increment().ports, b"it", timeout=None)
         a = np.array([0x7E7D, 0x12FF, 3], np.uint16)
-        assert link.call({"i": 1}, spans(a=a)) == ([1], 3)
-        assert link.call({"i": 2}, spans(a=a)) == ([2], 3)
+        assert link.call({"i": 1}, spans(a=a)) == ([0x1300], 5)
+        assert link.call({"i": 2}, spans(a=a)) == ([4], 5)
     assert a.tolist() == [0x7E7D, 0x1300, 4]
 
 

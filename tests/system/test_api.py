@@ -136,3 +136,22 @@ def test_runs_that_depend_on_each_other_are_not_interleaved():
         return at
 
     assert [loop.runs for loop in hlsgen.compile(chase, latency=20).loops] == [1, 1]
+
+
+def test_the_cycle_limit_does_not_count_unrolled_iterations():
+    @kernel
+    def mix(x: i32) -> i32:
+        for i in unroll(range(400), 8):
+            x ^= i
+        return x
+
+    assert hlsgen.compile(mix, mhz=0, max_cycles=100).simulate(5).result == 5
+
+
+def test_a_word_too_wide_for_axi_is_refused():
+    @kernel
+    def first(a: Array[hlsgen.UInt[1025], 2]) -> i32:
+        return a[0]
+
+    with pytest.raises(hlsgen.Error, match="1,024"):
+        hlsgen.compile(first, memory="axi")

@@ -35,6 +35,17 @@ def test_a_board_is_called_like_its_kernel():
     assert h.tolist() == [6] * 6 + [4] + [0] * 5
 
 
+def test_line_faults_change_nothing():
+    design = hlsgen.compile(count, board="icebreaker")
+    board, h = board_with(design), np.zeros(12, np.int16)
+    board.to_board = {20: lambda byte: [], 75: lambda byte: [byte ^ 4]}
+    board.to_host = {30: lambda byte: [byte ^ 1], 50: lambda byte: []}
+    with design.connect(board) as on_board:
+        assert [on_board(h, bytes(20)) for _ in range(3)] == [20, 40, 60]
+    assert board.bytes_to_board > 75
+    assert board.bytes_to_host > 50
+
+
 def test_a_board_with_another_circuit_is_noticed():
     other = hlsgen.compile(count, board="icebreaker", ordering="in-order")
     with pytest.raises(hlsgen.Error, match="another"):

@@ -93,6 +93,8 @@ def test_a_program_must_call_its_kernel_and_succeed(tmp_path, capsys):
         "--disable everything",
         "--stalls 1",
         "--depth z=4",
+        "--depth a=4",
+        "--may-alias a",
         "--may-alias a,z",
         "--top other",
         "--engine steam",
