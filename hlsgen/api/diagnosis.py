@@ -24,10 +24,9 @@ def explain(error: SimulationError, compiled: Compiled) -> Error:
             (memory,) = (
                 m for m, port in compiled.interface.memories.items() if port.name == error.port
             )
-            sites = (x for x in compiled.dataflow.elements if getattr(x, "memory", None) is memory)
             reason = f"the circuit reached outside `{memory.name}`, at address {error.address:,}"
             remedy = "if the array has a depth, make sure that the program stays within it"
-            return Failure(reason, next(sites).location, remedy)
+            return Failure(reason, compiled.dataflow.sites_of(memory)[0].location, remedy)
     return Failure(str(error), function.location)
 
 

@@ -103,8 +103,9 @@ def build(
 ) -> Figures:
     if board is None:
         raise Refused("this design is for no board", remedy='compile it with `board="NAME"`')
-    _check_fits_a_shell(compiled)
     with _as_our_errors():
+        bitstream.discard(compiled.interface.name, catalogue.board(board), directory)
+        _check_fits_a_shell(compiled)
         try:
             result = bitstream.build(
                 compiled.new_circuit(),

@@ -25,14 +25,12 @@ _STREAM_SUFFIXES = ("", "_tvalid", "_tready", "_tdata")
 
 def memory_port(dataflow: el.Dataflow, memory: Memory, options: Options) -> MemoryPort | None:
     """None if nothing touches the memory."""
-    users = [x for x in dataflow.elements if getattr(x, "memory", None) is memory]
-    roles = {x.role if isinstance(x, el.Queued) else type(x) for x in users}
-    reads = not roles.isdisjoint([el.LoadSite, el.Send, "load_address"])
-    writes = not roles.isdisjoint([el.StoreSite, "store_data"])
-    stores = (
-        x for x in users if isinstance(x, el.StoreSite) or getattr(x, "role", "") == "store_data"
-    )
-    strobes = any(x.operands[-1].width > 1 for x in stores if isinstance(x, el.Consumer))
+    reads = writes = strobes = False
+    for site in dataflow.sites_of(memory):
+        role = site.role if isinstance(site, el.Queued) else type(site)
+        reads |= role in (el.LoadSite, el.Send, "load_address")
+        if isinstance(site, el.Consumer) and role in (el.StoreSite, "store_data"):
+            writes, strobes = True, strobes or site.operands[-1].width > 1
     if not reads and not writes:
         return None
     return MemoryPort(

@@ -31,6 +31,22 @@ def unextended(value: Value) -> Value:
     return value
 
 
+def is_subset(some: int, others: int) -> bool:
+    """Sets of what a value waits for are kept as the bits of an integer."""
+    return not some & ~others
+
+
+def _defined_in(loop: Loop) -> set[Value]:
+    return {value for node in loop.body.walk() for value in node.outputs}
+
+
+def _graph_of(loop: Loop) -> nx.DiGraph:
+    graph = flow_graph(loop)
+    graph.add_node(loop.repeat)
+    graph.add_edges_from((unextended(x), x) for x in captures(loop.body) if x is not unextended(x))
+    return graph
+
+
 @dataclass(eq=False)
 class Bundle:
     variables: list[Variable] = field(default_factory=list)
@@ -131,55 +147,51 @@ class Bundling:
 
     def _loop(self, loop: Loop, control: int, in_loop: bool, held: set[Value]) -> None:
         invariants = [value for value in self.captured(loop.body) if value not in held]
-        graph = flow_graph(loop)
-        graph.add_node(loop.repeat)
-        graph.add_edges_from(
-            (unextended(x), x) for x in captures(loop.body) if x is not unextended(x)
-        )
-        inside = {x for node in loop.body.walk() for x in node.outputs}
-        newly_held = (
-            []
-            if in_loop
-            else [x for x in invariants if self._may_hold or not self._waits[x] & ~control]
-        )
+        holdable = (x for x in invariants if self._may_hold or is_subset(self._waits[x], control))
+        newly_held = [] if in_loop else list(holdable)
         held = held | set(newly_held)
-        waits = self._closure(graph, inside, held, loop)
-        tested = control | waits[loop.repeat]
-
-        bundles: dict[int, Bundle] = defaultdict(Bundle, {tested: Bundle()})
-        for variable in loop.variables:
-            bundles[
-                tested if loop.interleave else tested | waits[variable.before]
-            ].variables.append(variable)
-        for value in invariants:
-            if value not in held:
-                bundles[
-                    tested if loop.interleave else tested | self._waits[value]
-                ].invariants.append(value)
-        if loop.interleave:
-            bundles = {tested | self._union([*invariants, *loop.inputs]): bundles[tested]}
-        else:
-            self._choose_fused(loop, graph, list(bundles.values()), inside)
+        bundles = self._group(loop, control, [x for x in invariants if x not in held], held)
         self.loops[loop] = LoopPlan(list(bundles.values()), newly_held)
-
-        outside, testing = {value: self._waits[value] for value in captures(loop.body)}, self._bit()
-        outside |= {value: self._waits[value] for value in invariants}
-        for number, bundle in enumerate(bundles.values()):
-            members = [*(variable.before for variable in bundle.variables), *bundle.invariants]
-            self._waits |= dict.fromkeys(members, testing | self._bit() if number else testing)
-        self._waits |= {
-            x: self._waits[unextended(x)] * (unextended(x) not in held) for x in outside
-        }
-        self._region(loop.body, testing, True, held)
-        self._waits |= outside
+        self._body(loop, invariants, held)
         for awaited, bundle in bundles.items():
             self._waits |= {v.output: awaited | self._own[v.output] for v in bundle.variables}
 
-    def _closure(
-        self, graph: nx.DiGraph, inside: set[Value], held: set[Value], loop: Loop
-    ) -> dict[Value, int]:
+    def _group(
+        self, loop: Loop, control: int, invariants: list[Value], held: set[Value]
+    ) -> dict[int, Bundle]:
+        """The loop's bundles, by what each waits for."""
+        if loop.interleave:
+            # One arbiter picks the order of runs, so all their values go round together.
+            waits = self._closure(_graph_of(loop), held, loop)
+            awaited = control | waits[loop.repeat] | self._union([*invariants, *loop.inputs])
+            return {awaited: Bundle(loop.variables, invariants)}
+        waits = self._closure(graph := _graph_of(loop), held, loop)
+        tested = control | waits[loop.repeat]
+        bundles: dict[int, Bundle] = defaultdict(Bundle, {tested: Bundle()})
+        for variable in loop.variables:
+            bundles[tested | waits[variable.before]].variables.append(variable)
+        for value in invariants:
+            bundles[tested | self._waits[value]].invariants.append(value)
+        self._choose_fused(loop, graph, list(bundles.values()))
+        return bundles
+
+    def _body(self, loop: Loop, invariants: list[Value], held: set[Value]) -> None:
+        """Within an iteration, a value from outside waits only for its bundle."""
+        outside = {value: self._waits[value] for value in (*captures(loop.body), *invariants)}
+        testing = self._bit()
+        for number, bundle in enumerate(self.loops[loop].bundles):
+            members = [*(variable.before for variable in bundle.variables), *bundle.invariants]
+            self._waits |= dict.fromkeys(members, testing | self._bit() if number else testing)
+        self._waits |= {
+            x: 0 if unextended(x) in held else self._waits[unextended(x)] for x in outside
+        }
+        self._region(loop.body, testing, True, held)
+        self._waits |= outside
+
+    def _closure(self, graph: nx.DiGraph, held: set[Value], loop: Loop) -> dict[Value, int]:
         """All that each value waits for, through the loop's back edges too."""
         waits: dict[Value, int] = {}
+        inside = _defined_in(loop)
         condensed = nx.condensation(graph)
         for component in nx.topological_sort(condensed):
             members, total = condensed.nodes[component]["members"], 0
@@ -192,9 +204,7 @@ class Bundling:
             waits |= dict.fromkeys(members, total)
         return waits
 
-    def _choose_fused(
-        self, loop: Loop, graph: nx.DiGraph, bundles: list[Bundle], inside: set[Value]
-    ) -> None:
+    def _choose_fused(self, loop: Loop, graph: nx.DiGraph, bundles: list[Bundle]) -> None:
         """A fused bundle's variables are offered only once their next values can be computed.
 
         That must not close a cycle: neither along edges, nor through a channel or a queue.
@@ -204,7 +214,7 @@ class Bundling:
             for value in (*(v.before for v in bundle.variables), *bundle.invariants):
                 graph.add_edges_from([(value, bundle), (bundle, value)])
         pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.iterating]
-        impure = inside - {node.output for node in pure}
+        impure = _defined_in(loop) - {node.output for node in pure}
         queues = Put | Get | Request | Announce | Allocate
         talks = any(isinstance(node, queues) for node in loop.body.walk())
         for bundle in bundles:

@@ -312,6 +312,9 @@ class Queued(Consumer):
     result: Value
 
 
+MEMORY_USERS = LoadSite, StoreSite, Send, Queued, Enqueue
+
+
 @dataclass
 class LoopReport:
     location: Location | None
@@ -348,6 +351,9 @@ class Dataflow:
 
     def consumers(self) -> dict[Value, Element]:
         return {channel: element for element in self.elements for channel in element.inputs}
+
+    def sites_of(self, memory: Memory) -> list[Element]:
+        return [x for x in self.elements if isinstance(x, MEMORY_USERS) and x.memory is memory]
 
     def width(self, channel: Value) -> int:
         return sum(wire.width for wire in self.wires[channel])

@@ -12,7 +12,7 @@ from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.storage import Memory
 from hlsgen.ir.structure import Conditional, Function, Loop
 from hlsgen.lowering import elements as el
-from hlsgen.lowering.bundles import Bundling
+from hlsgen.lowering.bundles import Bundling, is_subset
 from hlsgen.lowering.rings import RingBuilder
 from hlsgen.lowering.scope import AnyElement, Scope
 from hlsgen.target import units
@@ -34,8 +34,6 @@ class _Lowering:
         self.steady = {*function.body.arguments, *(array.address for array in function.arrays)}
         self.groups: dict[object, el.Allocation] = {}
         """For each memory with a load-store queue, the group that was opened last."""
-        self.arms = 0
-        """The conditionals between here and the innermost loop."""
 
     def run(self) -> el.Dataflow:
         function = self.function
@@ -58,7 +56,7 @@ class _Lowering:
                 continue
             key = scope.key_of(node.inputs)
             if isinstance(node, Compute) and node not in self.bundling.iterating:
-                scope.keys[node.output] = key or scope.control * (node.operation is not op.JOIN)
+                scope.keys[node.output] = key if node.operation is op.JOIN else key or scope.control
                 scope.computed[node.output] = node
             elif isinstance(node, Conditional):
                 for group in self.bundling.choices[node]:
@@ -170,21 +168,19 @@ class _Lowering:
             for key, values in sorted(entering.items(), key=lambda item: item[0].bit_count())
         }
         arms = []
-        self.arms += 1
         for side, region in enumerate(node.regions):
-            arm = Scope(self.elements, self.bundling, scope.ring, scope.held, place)
+            arm = Scope(self.elements, self.bundling, scope.ring, scope.held, place, is_arm=True)
             inner: dict[int, int] = {}
             for key, branch in branches.items():
                 implied = 0
                 for earlier in inner:
-                    implied |= inner[earlier] if earlier | key == key else 0
+                    implied |= inner[earlier] if is_subset(earlier, key) else 0
                 inner[key] = arm.source(implied, entering[key])
                 arm.channels[inner[key]] = branch.outputs[side]
             arm.control = inner[tested]
             self._plan(arm, region)
             self._build(arm, region)
             arms.append(arm)
-        self.arms -= 1
         for group in self.bundling.choices[node]:
             sides = (arm.gather(choice[side] for choice in group) for side, arm in enumerate(arms))
             mux = el.Mux([scope.gather([condition]), *sides], 1, place)
@@ -202,7 +198,7 @@ class _Lowering:
             ports = port_use(loop.body, self.ranges.trips, self.options, worst).most_common(1)
             use[worst] = (ports[0][1], ports[0][0][0]) if ports else (1, None)
         trips, runs = self.ranges.trips.get(loop), loop.interleave or 1
-        self.rings.append(el.Ring(loop.location, scope.ring, trips, runs, use, bool(self.arms)))
+        self.rings.append(el.Ring(loop.location, scope.ring, trips, runs, use, scope.is_arm))
         return self.rings[-1]
 
     def _loop(self, scope: Scope, loop: Loop) -> None:
@@ -220,7 +216,5 @@ class _Lowering:
             ring.open(bundle)
         self._plan(body, loop.body)
         ring.adopt()
-        arms, self.arms = self.arms, 0
         self._build(body, loop.body)
-        self.arms = arms
         ring.close()

@@ -12,7 +12,7 @@ from typing import TypeVar
 from hlsgen.errors import Location
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Value
-from hlsgen.lowering.bundles import Bundling, unextended
+from hlsgen.lowering.bundles import Bundling, is_subset, unextended
 from hlsgen.lowering.elements import Element, Operator, Ring
 
 AnyElement = TypeVar("AnyElement", bound=Element)
@@ -26,7 +26,9 @@ class Scope:
         ring: Ring | None,
         held: dict[Value, Value],
         location: Location | None,
+        is_arm: bool = False,
     ) -> None:
+        self.is_arm = is_arm
         self.elements, self.bundling, self.ring, self.location = elements, bundling, ring, location
         self.held = held
         """The registers that stand in for some outer values here."""
@@ -126,7 +128,11 @@ class Scope:
                 covered |= offered[channel]
             for channel in ranked if covered != key else ():
                 inner = offered[channel]
-                if inner | key == key and inner & ~covered and channel is not operator.output:
+                if (
+                    is_subset(inner, key)
+                    and not is_subset(inner, covered)
+                    and channel is not operator.output
+                ):
                     _link(operator, channel)
                     covered |= inner
             operator.location = operator.location or self.location

@@ -186,7 +186,7 @@ class Throughput:
                 limit, culprit = "unit", busiest.location
                 reason = f"one `{busiest.compute.operation.name}` unit, which takes {ii} cycles"
             elif ii > 1 and (memory := ring.port_use[True][1]):
-                sites = (x for x in self.members[ring] if getattr(x, "memory", None) is memory)
+                sites = (x for x in self.dataflow.sites_of(memory) if x in self.members[ring])
                 limit, culprit = "port", next((x.location for x in sites), None)
                 reason = f"{ii} accesses to `{memory.name}`, whose port takes one a cycle"
             reports.append(el.LoopReport(ring.location, ii, limit, reason, culprit, ring.runs))
