@@ -5,7 +5,8 @@ import math
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -81,6 +82,22 @@ def plan(circuit: Circuit, board: Board, identity: bytes, mhz: float | None, bau
     return Plan(platform, platform.prepare(_Top(shell, board, setting)).files, clock)
 
 
+def discard(name: str, board: Board, out_dir: Path | str) -> Path:
+    """Removes the bitstream of an earlier build, and gives its path."""
+    bitstream = Path(out_dir) / f"{name}{_SUFFIXES[board.device.family]}"
+    with _writing(bitstream):
+        bitstream.unlink(missing_ok=True)
+    return bitstream
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadUsage(f"cannot write {path}: {error.strerror}", "choose another folder") from error
+
+
 def build(
     circuit: Circuit,
     board: Board,
@@ -98,17 +115,12 @@ def build(
     nearest to `mhz` from below. A build that fails leaves no bitstream, not even an earlier one.
     """
     device = board.device
+    bitstream = discard(circuit.name, board, out_dir)
     tools.find(NEXTPNR[device.family])
-    bitstream = Path(out_dir) / f"{circuit.name}{_SUFFIXES[device.family]}"
-    try:
+    with _writing(bitstream):
         bitstream.parent.mkdir(parents=True, exist_ok=True)
-        bitstream.unlink(missing_ok=True)
         # Beside the bitstream, so that it can be moved into place in one step.
         scratch = TemporaryDirectory(prefix=".hlsgen-", dir=bitstream.parent)
-    except OSError as error:
-        raise BadUsage(
-            f"cannot write {bitstream}: {error.strerror}", "choose another folder"
-        ) from error
     with scratch as folder:
         flow = Flow(device, Path(folder), progress)
         flow.say(f"synthesising {circuit.name} and its shell for {board.name}")
@@ -117,7 +129,7 @@ def build(
             (flow.folder / name).write_text(content, encoding="utf-8")
         _, route, pack = json.loads(planned.files["build_top.json"])["commands"]
         netlist = flow.synthesise(planned.files["top.il"], "top.shell.kernel")
-        timed = _meet_timing(flow, netlist, _route_options(board, route), planned.mhz)
+        timed = _meet_timing(flow, netlist, board, _route_options(board, route), planned.mhz)
         flow.say("packing the bitstream")
         tools.run(pack[0], pack[1:], flow.folder, progress)
         packed = flow.folder / f"top{bitstream.suffix}"
@@ -128,7 +140,7 @@ def build(
             _program(planned.platform, flow.folder, bitstream)
     area = netlist.area()
     notes = untimed(device, area)
-    if mhz and not math.isclose(mhz, planned.mhz):
+    if mhz and f"{mhz:g}" != f"{planned.mhz:g}":
         notes.append(f"the clock is {planned.mhz:g} MHz, the PLL's nearest below {mhz:g} MHz")
     return Build(
         **asdict(area),
@@ -160,7 +172,9 @@ def _route_options(board: Board, command: list[str]) -> list[str]:
     return [word for word in command[1:] if word not in ours]
 
 
-def _meet_timing(flow: Flow, netlist: Netlist, options: list[str], mhz: float) -> Timing:
+def _meet_timing(
+    flow: Flow, netlist: Netlist, board: Board, options: list[str], mhz: float
+) -> Timing:
     misses: list[Timing] = []
     for seed in _SEEDS:
         flow.say("placing and routing" + (" again, after a near miss" if misses else ""))
@@ -173,10 +187,19 @@ def _meet_timing(flow: Flow, netlist: Netlist, options: list[str], mhz: float) -
     best = max(misses, key=lambda miss: miss.fmax_mhz)
     error = MissedTiming(
         f"the design reaches {best.fmax_mhz:g} MHz on {flow.device.name}, and needs {mhz:g} MHz",
-        "ask for a slower clock with --mhz, or choose a faster board",
+        slower_clock(board, best.fmax_mhz),
     )
     error.critical_path = best.critical_path
     raise error
+
+
+def slower_clock(board: Board, fmax_mhz: float) -> str:
+    """The remedy for missed timing. It names only a clock that the board can make."""
+    clocks = [board.mhz, *(setting.mhz for setting in pll.settings_of(board))]
+    met = [mhz for mhz in clocks if mhz <= fmax_mhz]
+    if not met:
+        return f"{board.name} has no clock below {min(clocks):g} MHz, so choose another board"
+    return f"try --mhz {max(met):g} or less, or choose a faster board"
 
 
 def _program(platform: Platform, folder: Path, bitstream: Path) -> None:

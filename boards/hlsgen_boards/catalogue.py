@@ -1,5 +1,6 @@
 """The boards of `amaranth_boards` that have an iCE40, ECP5 or Gowin part, a UART and a clock."""
 
+import difflib
 import importlib
 import inspect
 import pkgutil
@@ -60,10 +61,13 @@ def board(name: str) -> Board:
     if variants:
         names = ", ".join(variant.name for variant in variants)
         raise BadUsage(f"there is no board named {name!r}", f"choose one of {names}")
-    reason = f"there is no board named {name!r}"
+    remedy = "`hlsgen boards` lists the boards"
     if module in _module_names():
         reason = f"{name} has no UART, no default clock, or a part that is not supported"
-    raise BadUsage(reason, "`hlsgen boards` lists the boards")
+        raise BadUsage(reason, remedy)
+    for close in difflib.get_close_matches(name.lower(), [each.name for each in boards()], n=1):
+        remedy = f"did you mean {close}? {remedy}"
+    raise BadUsage(f"there is no board named {name!r}", remedy)
 
 
 def _module_names() -> list[str]:

@@ -1,8 +1,10 @@
 """Calls a kernel that is on a board."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from numbers import Real
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -32,7 +34,7 @@ class Link:
 
     def __init__(
         self,
-        port: str | Serial,
+        port: str | os.PathLike[str] | Serial,
         ports: KernelPorts,
         identity: bytes,
         timeout: float | None = 10.0,
@@ -40,6 +42,10 @@ class Link:
         baud: int = protocol.BAUD,
     ) -> None:
         protocol.check_ports(ports)
+        if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
+            raise BadUsage(f"the timeout must be more than 0 seconds, not {timeout!r}")
+        if isinstance(port, os.PathLike):
+            port = os.fspath(port)
         self.timeout = timeout
         self._ports = ports
         self._fingerprint = protocol.fingerprint(ports, identity)
@@ -152,7 +158,9 @@ def _open(port: str, baud: int) -> serial.Serial:
         return serial.serial_for_url(port, baudrate=baud, timeout=wait, exclusive=True)
     except (OSError, ValueError) as error:
         remedy = "`python -m serial.tools.list_ports` lists the ports"
-        raise BadUsage(f"cannot open {port}: {error}", remedy) from error
+        # pyserial's own text names the port twice more, around the system's reason.
+        reason = getattr(error.__context__, "strerror", None) or error
+        raise BadUsage(f"cannot open {port}: {reason}", remedy) from error
 
 
 def _board_was_reset() -> LinkFailed:

@@ -17,6 +17,8 @@ from hlsgen_boards.errors import BadUsage
 
 _TOLERANCE = 0.1
 """How much slower than asked a clock may be."""
+_ROUNDING = 1e-5
+"""Messages give six digits of a frequency, and those must choose it when they are typed back."""
 
 _ICE40_WITHOUT_PLL = {"VQ100", "CM36"}
 _ICE40_PLL_PADS = {("iCE40UP5K", "SG48", "35"), ("iCE40HX4K", "TQ144", "129")}
@@ -32,14 +34,21 @@ class Pll:
     output_divider: int
 
 
-def choose(board: Board, mhz: float) -> Pll:
-    """The fastest setting that does not exceed `mhz`, for which the kernel was pipelined."""
+def settings_of(board: Board) -> list[Pll]:
+    """Empty if the board has no PLL that we can use."""
     family = board.device.family
     if family == "gowin" or getattr(board.platform, "package", "") in _ICE40_WITHOUT_PLL:
+        return []
+    return list((_ice40_settings if family == "ice40" else _ecp5_settings)(board.mhz))
+
+
+def choose(board: Board, mhz: float) -> Pll:
+    """The fastest setting that does not exceed `mhz`, for which the kernel was pipelined."""
+    settings = settings_of(board)
+    if not settings:
         reason = f"{board.name} cannot run at {mhz:g} MHz: it has no PLL that we can use"
         raise BadUsage(reason, f"use its own clock, --mhz {board.mhz:g}")
-    settings = list((_ice40_settings if family == "ice40" else _ecp5_settings)(board.mhz))
-    near = [each for each in settings if 1 - _TOLERANCE <= each.mhz / mhz <= 1 + 1e-9]
+    near = [each for each in settings if 1 - _TOLERANCE <= each.mhz / mhz <= 1 + _ROUNDING]
     if not near:
         nearest = min(settings, key=lambda each: abs(each.mhz - mhz)).mhz
         raise BadUsage(
@@ -47,7 +56,7 @@ def choose(board: Board, mhz: float) -> Pll:
             f"ask for that, or for the board's own {board.mhz:g} MHz",
         )
     # Less jitter comes of a fast phase detector, and of an oscillator well inside its range.
-    middle = 800 if family == "ice40" else 600
+    middle = 800 if board.device.family == "ice40" else 600
     return max(
         near,
         key=lambda each: (round(each.mhz, 6), -each.reference_divider, -abs(each.vco_mhz - middle)),
