@@ -1,12 +1,14 @@
 """For each loop, in words: what limits it, what a simulation showed, and what to try."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hlsgen.elaborate.compiled import Compiled
 from hlsgen.errors import Location
+from hlsgen.ir.storage import Memory
 from hlsgen.lowering import elements as el
-from hlsgen.report.profile import Profile, Rate
+from hlsgen.report.profile import Profile, Rate, access_of
 from hlsgen.report.stalls import Cause, Stalls
 
 _TELLING_SHARE = 0.25
@@ -109,12 +111,26 @@ def _remedies(kind: str, compiled: Compiled, finding: Finding) -> Iterator[str]:
         )
     if kind in _REMEDIES:
         yield _REMEDIES[kind]
-    if kind == "port" and options.memory != "ram":
+    if kind == "port" and _gains_from_ram(compiled, finding.ring):
         yield "`--memory ram` takes a read and a write in the same cycle."
     if kind == "recurrence" and options.mhz:
         yield f"A clock below {options.mhz:g} MHz fits more of the recurrence in each cycle."
     if kind == "recurrence" and finding.ring.outer and finding.loop.runs == 1:
         yield (
-            "If this loop only reads memory, and the loop around it does not need its result to go "
-            "on, `--interleave` overlaps its runs."
+            "Runs of a slow inner loop overlap if it only reads memory, the loop around it does "
+            "not need its result to go on, and `--interleave` is not 1."
         )
+
+
+def _gains_from_ram(compiled: Compiled, ring: el.Ring) -> bool:
+    """Whether the loop would be quicker if reads and writes had a port each."""
+    found = Counter(
+        filter(None, (access_of(x) for x in compiled.dataflow.elements if x.ring is ring))
+    )
+
+    def cycles(memory: Memory, is_ram: bool) -> int:
+        counts = found[memory, False], found[memory, True]
+        return max(counts) if is_ram else sum(counts)
+
+    now = max((cycles(x, compiled.options.is_ram(x)) for x, _ in found), default=0)
+    return bool(found) and all(cycles(x, is_ram=True) < now for x, _ in found)

@@ -94,3 +94,21 @@ def test_the_cache_is_keyed_by_source_and_options(tmp_path):
 
 def test_a_worker_with_other_files_fails_its_point():
     assert "needs the program at the same path" in evaluate(STUDY, CHOICES).error
+
+
+def test_the_cycle_limit_is_not_one_on_unrolled_iterations(tmp_path):
+    (file := tmp_path / "mix.py").write_text(
+        "from hlsgen import kernel, u8, unroll\n"
+        "@kernel\n"
+        "def mix(x: u8) -> u8:\n"
+        "    for i in unroll(range(64), 8):\n"
+        "        x ^= i\n"
+        "    return x\n"
+        "mix(3)\n"
+    )
+    program = Program([file])
+    study = Study(
+        program, Options(), Settings(max_cycles=40), False, tmp_path, fingerprint(program)
+    )
+    point = evaluate(study, CHOICES)
+    assert point.error is None and point.measures.cycles < 40

@@ -94,3 +94,16 @@ def test_a_loop_that_never_ran_has_no_rate():
     design, _, _, (finding,) = analyse(kernels.hostile, words(), 0)
     assert finding.rate is None
     assert "never entered" in design.report()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "helps"),
+    [(kernels.tally, True), (kernels.three_reads, False)],
+    ids=["a read and a write", "only reads"],
+)
+def test_a_ram_is_advised_only_where_it_is_quicker(kernel, helps):
+    before, after = (hlsgen.compile(kernel, memory=x, mhz=0) for x in ("port", "ram"))
+    (finding,) = findings(before._compiled, None, None)
+    assert finding.limit == "port"
+    assert (after.loops[0].ii < before.loops[0].ii) == helps
+    assert any("--memory ram" in remedy for remedy in finding.remedies) == helps
