@@ -14,7 +14,6 @@ from hlsgen.elaborate.compiled import Compiled, compile_procedure
 from hlsgen.errors import Refused
 from hlsgen.ir.calls import Source
 from hlsgen.ir.storage import Array, Place
-from hlsgen.lowering.elements import LoopReport
 from hlsgen.report.figures import Figures
 from hlsgen.report.summary import summary
 from hlsgen.target.options import Options
@@ -34,6 +33,17 @@ class Run:
     result: Any
     cycles: int
     """From the cycle that accepts the arguments to the first that offers the result."""
+
+
+@dataclass(frozen=True)
+class LoopRate:
+    line: int
+    ii: int
+    """Cycles from one iteration to the next."""
+    limit: str
+    reason: str
+    interleaved: int
+    """How many runs of the loop circulate at once."""
 
 
 def compile(
@@ -116,9 +126,9 @@ class Design:
         return self._compiled.interface.name
 
     @property
-    def loops(self) -> list[LoopReport]:
-        """Each has its `line`, its `ii`, and the `reason` that it is no smaller."""
-        return list(self._compiled.dataflow.loops)
+    def loops(self) -> list[LoopRate]:
+        loops = self._compiled.dataflow.loops
+        return [LoopRate(x.line, x.ii, x.limit, x.reason, x.runs) for x in loops]
 
     def __str__(self) -> str:
         return "\n".join(summary(self._compiled))

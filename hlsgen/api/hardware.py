@@ -49,8 +49,11 @@ def _path_in_source(
 
 def _figures(compiled: Compiled, result: synthesis.Synthesis) -> Figures:
     shares: dict[tuple[str, int | None], list[int]] = defaultdict(lambda: [0, 0, 0])
+    kernel = compiled.dataflow.function.location
     for name, area in result.area_by_part.items():
         kind, location = compiled.parts.get(name, (name.strip("()"), None))
+        if location and kernel and location.file != kernel.file:
+            kind, location = f"{kind} at {location}", None
         total = shares[kind, location.line if location else None]
         total[:] = total[0] + area.luts, total[1] + area.ffs, total[2] + area.dsps
     return Figures(

@@ -31,6 +31,8 @@ class Job:
         for name in given.keys() & {"json", "vcd", "report"}:
             if given[name].suffix.lower() in (".py", ".c", ".h"):
                 raise Refused(f"--{name} would write over {given[name]}, which looks like source")
+            if given[name].is_dir():
+                raise Refused(f"--{name} needs a file, and {given[name]} is a folder")
             # The program may change its working directory.
             given[name] = given[name].absolute()
         self.arrays: list[Array] = []

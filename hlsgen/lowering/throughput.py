@@ -199,6 +199,8 @@ def _explain(cycle: list[Edge]) -> tuple[str, str, Location | None]:
         if isinstance(site, el.LoadSite | el.StoreSite) and edge.channel is site.outputs[-1]:
             stores = (x.source for x in cycle if isinstance(x.source, el.StoreSite))
             reason = f"accesses to `{site.memory.name}` that may conflict, and so stay in order"
+            if any(isinstance(x.source, el.Enqueue) for x in cycle):
+                reason = f"checking the address queue of `{site.memory.name}` in program order"
             return "memory order", reason, next(stores, site).location
     headers = (edge.source for edge in cycle if isinstance(edge.source, el.Header))
     names = sorted({f"`{wire.name}`" for x in headers for wire in x.choices if wire.name})

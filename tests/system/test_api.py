@@ -135,7 +135,7 @@ def test_runs_that_depend_on_each_other_are_not_interleaved():
                 at = links[at]
         return at
 
-    assert [loop.runs for loop in hlsgen.compile(chase, latency=20).loops] == [1, 1]
+    assert [loop.interleaved for loop in hlsgen.compile(chase, latency=20).loops] == [1, 1]
 
 
 def test_the_cycle_limit_does_not_count_unrolled_iterations():

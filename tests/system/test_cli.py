@@ -169,6 +169,7 @@ def test_awkward_names_give_legal_distinct_ports(name, tmp_path):
 def test_an_output_never_replaces_source(tmp_path, capsys):
     path = program(tmp_path, "return n", "work([0], 1)")
     assert "looks like source" in fails(capsys, 2, "sim", path, "--json", path)
+    assert "is a folder" in fails(capsys, 2, "sim", path, "--report", tmp_path)
 
 
 def test_outputs_stay_put_when_the_program_changes_directory(tmp_path, monkeypatch):
