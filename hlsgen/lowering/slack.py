@@ -170,10 +170,21 @@ class _Slack:
             self._hold(source, wait)
             return
         buffer = self.dataflow.insert_buffer(edge.target, edge.channel)
-        if wait - interval <= max(spare, 0):
+        if not self.options.mhz and self._is_on_outer_recurrence(edge):
+            # The wait may be shorter than feared, and then a register would slow that loop.
+            buffer.transparent, buffer.capacity = True, self._slots(ring, wait + 1)
+        elif wait - interval <= max(spare, 0):
             self._hold(source, max(wait - interval, 0))
         else:
             buffer.capacity = self._slots(ring, wait + 1)
+
+    def _is_on_outer_recurrence(self, edge: Edge) -> bool:
+        ring = edge.source.ring
+        while ring is not None and (ring := ring.outer) is not None:
+            cycle = self.recurrence.get((ring, edge.source))
+            if cycle is not None and self.recurrence.get((ring, edge.target)) is cycle:
+                return True
+        return False
 
     def _hold(self, source: el.Element, wait: int) -> None:
         if not source.latency:

@@ -27,6 +27,7 @@ _ONE_STEP: dict[op.Operation, tuple[Primitive | None, Callable[..., Any]]] = {
     op.SLT: ("compare", lambda x, y: x.as_signed() < y.as_signed()),
     op.SLE: ("compare", lambda x, y: x.as_signed() <= y.as_signed()),
     op.SELECT: ("select", Mux),
+    op.COPY: (None, lambda x: x),
     op.ZEXT: (None, lambda x: x),
     op.SEXT: (None, lambda x: x.as_signed()),
     op.TRUNC: (None, lambda x: x),
