@@ -2,7 +2,7 @@
 
     python -m benchmarks.area [KERNEL ...]
 
-Each compiled kernel is built for each of its clock targets, and shown at that which runs soonest.
+Each compiled kernel has its own clock target, at which its loops keep an interval of 1.
 """
 
 import math
@@ -68,14 +68,14 @@ def words(*shape: int) -> np.ndarray:
 
 
 CASES = {
-    "dot": (dot, {"a": words(1024), "b": words(1024), "n": 1000}, (90, 100)),
+    "dot": (dot, {"a": words(1024), "b": words(1024), "n": 1000}, 90),
     "histogram": (
         histogram,
         {"idx": words(1024), "w": words(1024), "h": words(1024), "n": 1000},
-        (50, 65),
+        65,
     ),
-    "gcd": (gcd, {"a": 1_000_003, "b": 1_009}, (100,)),
-    "matvec": (matvec, {"a": words(32, 32), "x": words(32), "y": words(32)}, (90, 100)),
+    "gcd": (gcd, {"a": 1_000_003, "b": 1_009}, 100),
+    "matvec": (matvec, {"a": words(32, 32), "x": words(32), "y": words(32)}, 90),
 }
 
 
@@ -109,8 +109,7 @@ def main() -> None:
     print("| Kernel | | Cycles | LUTs | FFs | MHz | LUT RAMs |\n|---|---|---|---|---|---|---|")
     for name in sys.argv[1:] or CASES:
         hand = by_hand(name)
-        built = {mhz: compiled(name, mhz) for mhz in CASES[name][2]}
-        mhz, ours = min(built.items(), key=lambda item: item[1][0] / item[1][3])
+        ours = compiled(name, mhz := CASES[name][2])
         print("| {} | by hand | {} | {} | {} | {:.0f} | 0 |".format(name, *hand))
         print("| | `--mhz {}` | {} | {} | {} | {:.0f} | {} |".format(mhz, *ours), flush=True)
         ratios.append(
