@@ -109,7 +109,7 @@ def cautions(board: Board, pll: Pll) -> list[str]:
 
 def _ice40_settings(mhz: float) -> Iterator[Pll]:
     # The dividers' ranges are those of `icepll`. Lattice's guide ends the feedback divider at 64,
-    # but its own tool goes beyond that with simple feedback (IceStorm, issue 83).
+    # but its own tool goes beyond that with simple feedback (YosysHQ/icestorm#83).
     for reference, feedback, shift in product(range(1, 17), range(1, 129), range(1, 7)):
         vco = mhz * feedback / reference
         if _ICE40.detector.holds(mhz / reference) and _ICE40.vco.holds(vco):
