@@ -22,7 +22,7 @@ from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Memory, Port, Stream
 from hlsgen.target.options import Options
-from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, StateGate
+from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, RereadingLoad, StateGate
 from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.hierarchy import replica
 
@@ -120,6 +120,8 @@ class Load(Access):
     """A response may be used in the cycle that it comes."""
     as_register: bool = False
     """It is a RAM's only reader, and issues a read when the last one's data is being taken."""
+    rereads: bool = False
+    """As a register, it keeps no word: it reads again in each cycle that its output is stalled."""
 
     ports = Ports(("i",), ("data", "done"))
     has_effect = False
@@ -130,7 +132,8 @@ class Load(Access):
         *probes, request = self.sends
         gate = self._gate(w, address)
         if self.as_register:
-            load: DecoupledLoad = replica(RamLoad, memory.address_width, memory.width)
+            kind = RereadingLoad if self.rereads else RamLoad
+            load: DecoupledLoad = replica(kind, memory.address_width, memory.width)
         else:
             load = reader(memory, self.capacity, self.transparent, w.options)
         link(w.m, gate.o, w.add(load).i)
@@ -142,6 +145,8 @@ class Load(Access):
         w.m.d.comb += gate.blocked.eq(~Cat(w.handshakes[probe][1] for probe in probes).all())
 
     def area(self, options: Options) -> Area:
+        if self.rereads:
+            return Area(3 + self.memory.address_width, 1 + self.memory.address_width)
         return queue_area(self.memory.width, self.capacity + self.transparent, options)
 
     @property

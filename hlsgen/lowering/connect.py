@@ -28,6 +28,10 @@ def connect(graph: df.Graph) -> None:
     for memory in graph.memories:
         if users[memory]:
             _memory(graph, memory, users[memory])
+    for load in graph.all(df.Load):
+        # With no other user the word cannot change, and its address takes less to keep.
+        is_smaller = load.memory.address_width < load.memory.width
+        load.rereads = load.as_register and len(users[load.memory]) == 1 and is_smaller
 
 
 def _address(memory: Memory) -> Value:

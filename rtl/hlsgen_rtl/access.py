@@ -114,6 +114,33 @@ class RamLoad(DecoupledLoad):
         return m
 
 
+class RereadingLoad(DecoupledLoad):
+    """A `RamLoad` that keeps the address in place of the word, and reads again while it is stalled.
+
+    Nothing may write the RAM meanwhile. Latency 1, capacity 1. `o.ready` and `response.valid`
+    pass to `i.ready` and to all of `request`.
+    """
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        address = data_register(len(self.i.payload), "address")
+        link(m, self.i, self.request)
+        with m.If(self.o.valid & ~self.o.ready):
+            m.d.comb += [
+                self.request.valid.eq(1),
+                self.request.payload.eq(address),
+                self.i.ready.eq(0),
+            ]
+        m.d.sync += address.eq(self.request.payload)
+        m.d.comb += [
+            self.o.valid.eq(self.response.valid),
+            self.o.payload.eq(self.response.payload),
+            self.response.ready.eq(1),
+            self.busy.eq(self.response.valid),
+        ]
+        return m
+
+
 class AddressQueue(wiring.Component):
     """The addresses of one store site that are announced and not yet written.
 

@@ -1,6 +1,6 @@
 import pytest
 
-from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, StateGate
+from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, RereadingLoad, StateGate
 from tests.rtl.harness import BACKWARDS, FORWARDS, Bench, Traffic
 
 GATE_PATHS = [*FORWARDS, *BACKWARDS, "blocked -> o.valid", "blocked -> i.ready"]
@@ -99,6 +99,37 @@ def test_ram_load(width):
     paths = [*REQUEST_PATHS, *RESPONSE_PATHS, *BACKWARDS, "o.ready -> request.valid"]
     paths += ["response.valid -> *"]
     bench = load_bench(load, 1, is_ram=True).check(paths)
+    run = bench.unstalled()
+    assert (run.latency(load.i, load.o), bench.blocked(load.o).count(load.i)) == (1, 1)
+    assert run.is_full_rate(load.o)
+
+
+@pytest.mark.parametrize(("address_width", "width"), [(0, 8), (4, 8), (6, 70)])
+def test_rereading_load(address_width, width):
+    load = RereadingLoad(address_width, width)
+
+    def model(run):
+        addresses, words = run.words(address_width), run.words(width, 1 << address_width)
+        answer = None
+
+        def drive():
+            run[load.request.ready], run[load.response.valid] = 1, answer is not None
+            run[load.response.payload] = run.rng.getrandbits(width) if answer is None else answer
+
+        def watch():
+            nonlocal answer
+            answer = words[run[load.request.payload]] if run[load.request.valid] else None
+
+        return Traffic(
+            {load.i: addresses},
+            {load.o: [words[address] for address in addresses]},
+            busy=lambda: run.count(load.i) > run.count(load.o),
+            drive=drive,
+            watch=watch,
+        )
+
+    paths = [*REQUEST_PATHS, *RESPONSE_PATHS, *BACKWARDS, "o.ready -> request.*"]
+    bench = Bench(load, model).check([*paths, "response.valid -> *"])
     run = bench.unstalled()
     assert (run.latency(load.i, load.o), bench.blocked(load.o).count(load.i)) == (1, 1)
     assert run.is_full_rate(load.o)

@@ -6,7 +6,7 @@ from itertools import permutations
 from amaranth import hdl
 from amaranth.hdl import Array, Cat, Const, Signal
 
-from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, StateGate
+from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, RereadingLoad, StateGate
 from hlsgen_rtl.buffers import BypassFifo, Fifo, Pipeline, Register, Skid
 from hlsgen_rtl.call import CallControl
 from hlsgen_rtl.forks import Fork, Join, LazyFork, Sink
@@ -177,6 +177,15 @@ def load(rig, dut, capacity, latency, is_ram=False):
     rig.claim("`busy` tells of a token", dut.busy == held.any())
 
 
+def rereading_load(rig, dut):
+    """Each word of the memory is its own address, and lasts for one cycle."""
+    rig.set(dut.request.ready, 1)
+    rig.set(dut.response.valid, rig.past(dut.request.valid))
+    word, noise = rig.past(dut.request.payload), rig.free(len(dut.o.payload))
+    rig.set(dut.response.payload, hdl.Mux(dut.response.valid, word, noise))
+    storage(rig, dut, 1, 1)
+
+
 def address_queue(rig, dut, depth):
     announced, addresses = rig.copies(dut.i, [0, depth])
     rig.set(announced.pop, rig.expect(dut.announced, announced.any, NOTHING))
@@ -289,6 +298,7 @@ CASES = dict(
         case(load, DecoupledLoad, 1, 2, 3, given=[3, 0]),
         case(load, DecoupledLoad, 1, 2, 3, transparent=False, given=[3, 1]),
         case(load, RamLoad, 1, 2, given=[1, 0, True]),
+        case(rereading_load, RereadingLoad, 2, 2),
         case(address_queue, AddressQueue, 2, 0, 0, given=[0]),
         case(address_queue, AddressQueue, 2, 3, 0, given=[3]),
         case(memory_response, MemoryResponse, 1, 2, 3, given=[3]),
