@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from hlsgen import dataflow as df
@@ -11,9 +11,9 @@ from hlsgen import limits
 from hlsgen.dataflow import text as dataflow_text
 from hlsgen.dataflow.verifier import verify as verify_dataflow
 from hlsgen.dataflow.verifier import verify_channels, verify_cycles
-from hlsgen.elaborate.elaborator import CONTROL, channel_names, circuit_of
+from hlsgen.dataflow.wiring import Origin
+from hlsgen.elaborate.elaborator import channel_names, circuit_of
 from hlsgen.elaborate.interface import Interface, interface_of
-from hlsgen.errors import Location
 from hlsgen.frontend.collector import collector_paused
 from hlsgen.frontend.structurer import structure
 from hlsgen.ir import text as region_text
@@ -80,24 +80,20 @@ class Compiled:
     loops: list[LoopReport]
     """One for each of the graph's."""
     interface: Interface
+    parts: dict[str, Origin] = field(default_factory=dict, init=False, compare=False)
+    """The circuit's, by name. Each is recorded as it is made, when a circuit is elaborated."""
 
     def new_circuit(self) -> Circuit:
-        return circuit_of(self.graph, self.interface, self.options)
+        return circuit_of(self.graph, self.interface, self.options, self.names, self.parts)
+
+    @cached_property
+    def names(self) -> dict[df.Element, str]:
+        return self.graph.names()
 
     @cached_property
     def channels(self) -> dict[str, df.Channel]:
         """By their names in the circuit."""
-        return {name: channel for channel, name in channel_names(self.graph).items()}
-
-    @cached_property
-    def parts(self) -> dict[str, tuple[str, Location | None]]:
-        """The kind and the source of each of the circuit's parts, by name."""
-        parts = {CONTROL: ("call", self.graph.location)}
-        for element, name in self.graph.names().items():
-            kind = element.mnemonic().replace("_", " ")
-            parts[name] = parts[f"{name}_gate"] = kind, element.location
-            parts[f"{name}_ram"] = "ram", element.location
-        return parts
+        return {name: channel for channel, name in channel_names(self.names).items()}
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
+from hlsgen.dataflow.roles import Wait
 from hlsgen.errors import CycleLimit, Deadlock, Error, Failure, Location, Refused
 from hlsgen.ir.storage import Ends
 from hlsgen_sim import AddressError, MissingTool, OutOfCycles, SimulationError, Stuck
@@ -55,26 +56,22 @@ def _free(compiled: Compiled) -> str:
 
 
 def _deadlock(waiting: list[df.Element], compiled: Compiled) -> Deadlock:
-    for send in waiting:
-        if isinstance(send, df.Put) and send.stream.ends is Ends.BOTH:
-            channel = send.stream
+    stopped = [(x.obstacle, x.location) for x in waiting if x.obstacle]
+    for obstacle, place in stopped:
+        channel = obstacle.stream
+        if channel and obstacle.kind is Wait.FULL_CHANNEL and channel.ends is Ends.BOTH:
             declared = f", at {channel.location}" if channel.location else ""
             return Deadlock(
                 f"deadlock: channel `{channel.name}` is full, and nothing can empty it",
-                send.location,
+                place,
                 f"raise its depth from {channel.depth}{declared}, or {_free(compiled)}",
             )
-    for receive in waiting:
-        if isinstance(receive, df.Get):
-            return Deadlock(
-                f"deadlock: channel `{receive.stream.name}` is empty, and nothing can fill it",
-                receive.location,
-                _OUR_FAULT,
-            )
-    for site in waiting:
-        if isinstance(site, df.Announce | df.Allocate | df.Queued):
-            kind = "address" if isinstance(site, df.Announce) else "load-store"
-            reason = f"deadlock: the {kind} queue of `{site.memory.name}` does not move"
-            return Deadlock(reason, site.location, _OUR_FAULT)
+    for obstacle, place in stopped:
+        if obstacle.stream and obstacle.kind is Wait.EMPTY_CHANNEL:
+            reason = f"deadlock: channel `{obstacle.stream.name}` is empty, and nothing can fill it"
+            return Deadlock(reason, place, _OUR_FAULT)
+    for obstacle, place in stopped:
+        if obstacle.queue:
+            return Deadlock(f"deadlock: {obstacle.queue} does not move", place, _OUR_FAULT)
     place = next((x.location for x in waiting), compiled.function.location)
     return Deadlock("deadlock: a value waits here for ever", place, _OUR_FAULT)

@@ -18,6 +18,7 @@ from hlsgen.dataflow.element import (
     Stay,
     SteadyState,
 )
+from hlsgen.dataflow.roles import Attachment, Family, Obstacle, Service, Wait
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Memory, Port, Stream
@@ -90,6 +91,9 @@ class Sharing(Consumer):
             self.tokens = _room(stay)
         return output is self.done
 
+    def keeps_order(self, output: Channel) -> bool:
+        return output is self.done
+
 
 @dataclass(eq=False, kw_only=True)
 class Access(Sharing):
@@ -97,7 +101,7 @@ class Access(Sharing):
 
     memory: Memory
 
-    family = "memory"
+    family = Family.MEMORY
 
     @property
     def subject(self) -> str:
@@ -125,7 +129,7 @@ class Load(Access):
 
     ports = Ports(("i",), ("data", "done"))
     has_effect = False
-    is_buffer = True
+    is_buffer = has_fixed_latency = True
 
     def build(self, w: Wiring) -> None:
         memory, address = self.memory, w.packed(self.input, self.operands)
@@ -187,6 +191,22 @@ class Load(Access):
         self.capacity = _room(stay)
         return True
 
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.memory, Service.READ)
+
+    @property
+    def loads_from(self) -> Memory:
+        return self.memory
+
+    @property
+    def awaits_stores(self) -> bool:
+        return bool(self.checks)
+
+    @property
+    def is_paced(self) -> bool:
+        return self.capacity < self.latency
+
 
 @dataclass(eq=False, kw_only=True)
 class Store(Access):
@@ -208,6 +228,10 @@ class Store(Access):
     def access(self) -> tuple[Memory, bool]:
         return self.memory, True
 
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.memory, Service.WRITE, strobes=self.operands[-1].width > 1)
+
 
 @dataclass(eq=False, kw_only=True)
 class Announce(Consumer):
@@ -221,7 +245,7 @@ class Announce(Consumer):
     depth: int = 1
 
     ports = Ports(("i",), ("announced",))
-    family = "memory"
+    family = Family.MEMORY
     has_effect = True
 
     def build(self, w: Wiring) -> None:
@@ -255,6 +279,11 @@ class Announce(Consumer):
         slots = steady.slots(self.loop, stay + 1 + steady.lost[store])
         self.depth = 0 if direct else min(slots, _LONGEST_ADDRESS_QUEUE)
 
+    @property
+    def obstacle(self) -> Obstacle:
+        queue = f"the address queue of `{self.memory.name}`"
+        return Obstacle(Wait.MEMORY_ORDER, f"room in {queue}", queue=queue)
+
 
 @dataclass(eq=False, kw_only=True)
 class Put(Sharing):
@@ -263,7 +292,7 @@ class Put(Sharing):
     stream: Stream
     memory: Memory | None = None
 
-    family = "channel"
+    family = Family.CHANNEL
 
     def build(self, w: Wiring) -> None:
         w.send(self._gate(w, w.packed(self.input, self.operands)).o, self.sends[0])
@@ -287,6 +316,14 @@ class Put(Sharing):
     def fills(self) -> Passage:
         return Passage(self.stream, 1 + (self.memory.latency if self.memory else 0))
 
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.stream, Service.PUT)
+
+    @property
+    def obstacle(self) -> Obstacle:
+        return Obstacle(Wait.FULL_CHANNEL, f"room in `{self.stream.name}`", self.stream)
+
 
 @dataclass(eq=False, kw_only=True)
 class Get(Sharing):
@@ -296,7 +333,7 @@ class Get(Sharing):
     result: Value
 
     ports = Ports(("i",), ("item", "done"))
-    family = "channel"
+    family = Family.CHANNEL
 
     def build(self, w: Wiring) -> None:
         (item,) = self.receives
@@ -317,3 +354,11 @@ class Get(Sharing):
 
     def waits_for(self) -> Passage:
         return Passage(self.stream, 0)
+
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.stream, Service.GET)
+
+    @property
+    def obstacle(self) -> Obstacle:
+        return Obstacle(Wait.EMPTY_CHANNEL, f"an item in `{self.stream.name}`", self.stream)

@@ -14,6 +14,7 @@ from hlsgen.dataflow.element import (
     Stay,
     width_of,
 )
+from hlsgen.dataflow.roles import Family
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Memory
@@ -42,7 +43,8 @@ class Buffer(Passing):
     back_edge: bool = False
 
     ports = Ports(("i",), ("o",))
-    family = "buffer"
+    family = Family.BUFFER
+    is_plumbing = True
     takes_late_inputs = is_buffer = True
 
     def build(self, w: Wiring) -> None:

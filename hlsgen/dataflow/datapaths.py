@@ -20,6 +20,7 @@ from hlsgen.dataflow.element import (
     names_of,
     width_of,
 )
+from hlsgen.dataflow.roles import Family, Obstacle, Wait
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Value
@@ -69,7 +70,7 @@ class Datapath(Element):
     """For each result in the body, the cycle of each step that leads to it."""
 
     ports = Ports(ANY, ("o",))
-    family = "logic"
+    family = Family.LOGIC
     is_movable = True
 
     @property
@@ -273,8 +274,9 @@ class Unit(Consumer):
     result: Value
 
     ports = Ports(("i",), ("o",))
-    family = "logic"
+    family = Family.LOGIC
     capacity = 1
+    has_fixed_latency = True
 
     def build(self, w: Wiring) -> None:
         unit = w.add(units.iterating_unit(self.operation, self.result.width))
@@ -304,3 +306,7 @@ class Unit(Consumer):
     def logic_ahead(self, channel: Channel, delays: Delays) -> Ahead:
         """It takes the magnitude of a signed operand."""
         return Ahead(delays.options.delay((("add", self.result.width),)))
+
+    @property
+    def obstacle(self) -> Obstacle:
+        return Obstacle(Wait.UNIT, f"the `{self.operation.name}` unit")

@@ -8,8 +8,9 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
+from hlsgen.dataflow.roles import Attachment, Family, Obstacle
 from hlsgen.errors import Location
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Memory, Port
@@ -129,9 +130,6 @@ class SteadyState(Protocol):
     def slots(self, loop: Loop | None, cycles: int) -> int: ...
 
 
-Family = Literal["logic", "memory", "channel", "control", "buffer"]
-
-
 @dataclass(eq=False, kw_only=True)
 class Element(ABC):
     """A node of the dataflow graph.
@@ -142,8 +140,10 @@ class Element(ABC):
     """
 
     ports: ClassVar[Ports]
-    family: ClassVar[Family] = "control"
-    """Its colour in a drawing. Shared hardware is in a section named after its family."""
+    family: ClassVar[Family] = Family.CONTROL
+    """How it is drawn."""
+    is_plumbing: ClassVar[bool] = False
+    """It only copies, holds or drops its one input's tokens, and is not in the source."""
     has_effect: ClassVar[bool] = False
     """It must stay even if nothing uses its outputs."""
 
@@ -196,6 +196,16 @@ class Element(ABC):
 
     @abstractmethod
     def area(self, options: Options) -> Area: ...
+
+    @property
+    def attachment(self) -> Attachment | None:
+        """The shared hardware that it is to be linked to."""
+        return None
+
+    @property
+    def section(self) -> str | None:
+        """The module that it is in, if not its loop's."""
+        return None
 
     @property
     def subject(self) -> str:
@@ -351,6 +361,35 @@ class Element(ABC):
 
     def size(self, steady: SteadyState, options: Options) -> None:  # noqa: B027
         """Sizes whatever it keeps for others."""
+
+    # Why its tokens wait
+
+    has_fixed_latency: ClassVar[bool] = False
+    """It takes as many cycles under any clock."""
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        """Beside its memory's port. With none, its stalls are put down to its loop or a buffer."""
+        return None
+
+    @property
+    def loads_from(self) -> Memory | None:
+        """The memory whose answers it offers."""
+        return None
+
+    @property
+    def awaits_stores(self) -> bool:
+        """It holds a request back while a store to that address is pending."""
+        return False
+
+    @property
+    def is_paced(self) -> bool:
+        """It has too little room for its answers to send a request in every cycle."""
+        return False
+
+    def keeps_order(self, output: Channel) -> bool:
+        """Whether that output's tokens only say that later accesses may follow."""
+        return False
 
 
 @dataclass(eq=False, kw_only=True)

@@ -66,6 +66,14 @@ class Graph:
         }
         return list(TopologicalSorter(before).static_order())
 
+    def in_order_of_valid(self) -> list[Element]:
+        """Each after those whose valid passes through it in the same cycle."""
+        return self.in_order(lambda element, channel: element.passes_valid(channel))
+
+    def in_order_of_ready(self) -> list[Element]:
+        """Each after those to which it passes a ready in the same cycle."""
+        return self.in_order(lambda element, channel: element.passes_ready(channel))
+
     def insert_buffer(self, consumer: Element, channel: Channel) -> Buffer:
         buffer = Buffer(inputs=[channel], loop=channel.producer.loop, location=consumer.location)
         buffer.output.wires = channel.wires

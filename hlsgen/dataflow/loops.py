@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hlsgen.dataflow.delays import ALWAYS, LUT_RAM, STEERING, Delays
 from hlsgen.dataflow.element import Area, Carried, Channel, Ports, Settling, names_of, width_of
+from hlsgen.dataflow.roles import Obstacle, Wait
 from hlsgen.dataflow.steering import Merging, steered_ready
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import Value
@@ -15,6 +16,7 @@ from hlsgen_rtl.hierarchy import replica
 
 _REORDER_LUTS_PER_SLOT = 9
 """Its flag, two decoders' outputs, and a share of the mux that reads the flags."""
+_TURN = Obstacle(Wait.INTERLEAVING, "their turn among the loop's runs")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -98,6 +100,8 @@ class Tagger(Header):
 
     tag: Value
 
+    obstacle = _TURN
+
     def build(self, w: Wiring) -> None:
         tagger = w.add(replica(loops.Tagger, width_of(self.offered()), 1 << self.tag.width))
         w.take(self.entry, tagger.i, self.side(0))
@@ -125,6 +129,7 @@ class Reorder(Merging):
 
     ports = Ports(("i",), ("o",))
     latency = 1
+    obstacle = _TURN
 
     def build(self, w: Wiring) -> None:
         reorder = w.add(replica(loops.Reorder, self.output.width, self.capacity))

@@ -14,6 +14,7 @@ from hlsgen.dataflow.element import (
     Ports,
     SteadyState,
 )
+from hlsgen.dataflow.roles import Attachment, Family, Obstacle, Service, Wait
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Memory
@@ -22,6 +23,11 @@ from hlsgen_rtl import lsq
 
 _SLOWEST_UPDATE = 32
 """The most cycles from a load to a store that a queue is sized for: a few float operations."""
+
+
+def _queue_of(memory: Memory) -> Obstacle:
+    queue = f"the load-store queue of `{memory.name}`"
+    return Obstacle(Wait.MEMORY_ORDER, queue, queue=queue)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -34,7 +40,7 @@ class Allocate(Element):
     """The most cycles from a value that the group loads to one that it stores."""
 
     ports = Ports(("i",))
-    family = "memory"
+    family = Family.MEMORY
     has_effect = True
 
     def build(self, w: Wiring) -> None:
@@ -57,6 +63,14 @@ class Allocate(Element):
         stored = [steady.time[x] for x in group if isinstance(x, QueuedData)]
         self.update = max(max(stored) - min(loaded), 0) if loaded and stored else 0
 
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.memory, Service.ALLOCATE)
+
+    @property
+    def obstacle(self) -> Obstacle:
+        return _queue_of(self.memory)
+
 
 @dataclass(eq=False, kw_only=True)
 class Queued(Consumer):
@@ -68,7 +82,7 @@ class Queued(Consumer):
     """How many such things the group has before it."""
 
     ports = Ports(("i",))
-    family = "memory"
+    family = Family.MEMORY
     has_effect = True
 
     def build(self, w: Wiring) -> None:
@@ -94,6 +108,10 @@ class Queued(Consumer):
         """The queue takes a load and a store each cycle, which is about two such things."""
         return Passage((self.memory, self.group), self.place // 2)
 
+    @property
+    def obstacle(self) -> Obstacle:
+        return _queue_of(self.memory)
+
 
 @dataclass(eq=False, kw_only=True)
 class QueuedLoad(Queued):
@@ -102,6 +120,7 @@ class QueuedLoad(Queued):
     result: Value
 
     ports = Ports(("i",), ("data",))
+    has_fixed_latency = True
 
     def build(self, w: Wiring) -> None:
         super().build(w)
@@ -116,10 +135,22 @@ class QueuedLoad(Queued):
     def latency(self) -> int:
         return self.memory.latency + lsq.LOAD_LATENCY
 
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.memory, Service.QUEUE_LOAD)
+
+    @property
+    def loads_from(self) -> Memory:
+        return self.memory
+
 
 @dataclass(eq=False, kw_only=True)
 class QueuedAddress(Queued):
     """Sends a store's address."""
+
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.memory, Service.QUEUE_ADDRESS)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -133,6 +164,10 @@ class QueuedData(Queued):
     @property
     def access(self) -> tuple[Memory, bool]:
         return self.memory, True
+
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.memory, Service.QUEUE_DATA, strobes=self.operands[-1].width > 1)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -149,7 +184,7 @@ class LoadStoreQueue(Element):
     strobes: bool = False
 
     ports = Ports()
-    family = "memory"
+    family = Family.MEMORY
 
     def build(self, w: Wiring) -> None:
         memory, is_store = self.memory, [x for group in self.groups for x in group]
@@ -179,3 +214,7 @@ class LoadStoreQueue(Element):
     @property
     def subject(self) -> str:
         return self.memory.name
+
+    @property
+    def section(self) -> str:
+        return f"memory_{self.memory.name}"

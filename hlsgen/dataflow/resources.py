@@ -12,6 +12,7 @@ from hlsgen.dataflow.accesses import reader
 from hlsgen.dataflow.buffers import queue_area
 from hlsgen.dataflow.delays import in_block_ram
 from hlsgen.dataflow.element import Area, Element, Ports
+from hlsgen.dataflow.roles import Attachment, Family, Service
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.storage import Memory, MemoryKind, Stream
 from hlsgen.target.options import Options
@@ -37,7 +38,7 @@ class Arbiter(Element):
     strobes: bool = False
 
     ports = Ports()
-    family = "memory"
+    family = Family.MEMORY
 
     def pins(self) -> MemoryPort:
         memory, readers = self.memory, len(self.sends)
@@ -77,8 +78,8 @@ class Arbiter(Element):
     def _on_chip(self, w: Wiring) -> RamPins:
         port = self.pins()
         if self.memory.kind is not MemoryKind.STATIC or not port.writes:
-            return w.add(LocalRam(port, self.memory.contents), "_ram")
-        ram = w.add(StaticRam(port, self.memory.contents), "_ram")
+            return w.add(LocalRam(port, self.memory.contents), "_ram", kind="ram")
+        ram = w.add(StaticRam(port, self.memory.contents), "_ram", kind="ram")
         w.restoring.append(ram.restoring)
         return ram
 
@@ -90,17 +91,25 @@ class Arbiter(Element):
     def subject(self) -> str:
         return self.memory.name
 
+    @property
+    def section(self) -> str:
+        return f"memory_{self.memory.name}"
+
 
 @dataclass(eq=False, kw_only=True)
 class _OfStream(Element):
     stream: Stream
 
     ports = Ports()
-    family = "channel"
+    family = Family.CHANNEL
 
     @property
     def subject(self) -> str:
         return self.stream.name
+
+    @property
+    def section(self) -> str:
+        return f"channel_{self.stream.name}"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -165,6 +174,10 @@ class Decoupler(Fifo):
         w.receive(response, load.response)
         for link in items:
             w.send(load.o, link)
+
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment(self.memory, Service.READ)
 
 
 @dataclass(eq=False, kw_only=True)

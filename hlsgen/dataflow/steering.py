@@ -18,6 +18,7 @@ from hlsgen.dataflow.element import (
     Stay,
     width_of,
 )
+from hlsgen.dataflow.roles import Family
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import Value
 from hlsgen.target.options import Options
@@ -59,7 +60,8 @@ class Finish(Consumer):
 @dataclass(eq=False, kw_only=True)
 class Sink(Element):
     ports = Ports(("i",))
-    family = "buffer"
+    family = Family.BUFFER
+    is_plumbing = True
     label = ""
     takes_late_inputs = True
 
@@ -79,7 +81,8 @@ class Fork(Passing):
     """All its outputs take a token in the same cycle."""
 
     ports = Ports(("i",), ANY)
-    family = "buffer"
+    family = Family.BUFFER
+    is_plumbing = True
     label = ""
     takes_late_inputs = is_movable = True
 
@@ -206,7 +209,8 @@ class Rename(Merging):
     """Gives a loop's last values the names of its outputs. It is only wiring."""
 
     ports = Ports(("i",), ("o",))
-    family = "buffer"
+    family = Family.BUFFER
+    is_plumbing = True
     label = ""
     handshake_gates = 0
     takes_late_inputs = ready_follows_outputs = True

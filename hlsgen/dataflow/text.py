@@ -52,7 +52,7 @@ def _reading_order(elements: list[Element]) -> Iterator[Element]:
     """Forks, sinks and buffers are added last, but read best after what feeds them."""
     followers: dict[Element | None, list[Element]] = defaultdict(list)
     for element in elements:
-        follows = element.family == "buffer" and element.input.producer
+        follows = element.is_plumbing and element.input.producer
         followers[follows or None].append(element)
     pending = followers[None][::-1]
     while pending:

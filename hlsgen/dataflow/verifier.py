@@ -6,7 +6,7 @@ from graphlib import CycleError
 
 from hlsgen.dataflow.buffers import OrderRegister
 from hlsgen.dataflow.datapaths import Datapath
-from hlsgen.dataflow.element import ANY, Carried, Channel, Element
+from hlsgen.dataflow.element import ANY, Carried, Element
 from hlsgen.dataflow.graph import Graph
 from hlsgen.dataflow.queues import Allocate
 from hlsgen.ir.graph import Constant
@@ -60,16 +60,8 @@ def verify_channels(graph: Graph) -> None:
 
 def verify_cycles(graph: Graph) -> None:
     """Every cycle is cut in both directions."""
-    for signal, passes in ("valid", _passes_valid), ("ready", _passes_ready):
+    for signal, sort in ("valid", graph.in_order_of_valid), ("ready", graph.in_order_of_ready):
         try:
-            graph.in_order(passes)
+            sort()
         except CycleError as error:
             raise Malformed(error.args[1][0], f"its {signal} depends on itself") from None
-
-
-def _passes_valid(element: Element, channel: Channel) -> bool:
-    return element.passes_valid(channel)
-
-
-def _passes_ready(element: Element, channel: Channel) -> bool:
-    return element.passes_ready(channel)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Signal
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream
 
 from hlsgen.dataflow.element import Channel, Element
+from hlsgen.errors import Location
 from hlsgen.ir.graph import Constant, Value
 from hlsgen.ir.storage import Memory, Stream
 from hlsgen.target.options import Options
@@ -17,6 +18,13 @@ from hlsgen_rtl.call import CallControl
 Part = TypeVar("Part", bound=Elaboratable)
 Handshakes = Mapping[Channel, tuple[Signal, Signal]]
 """The valid and the ready of each channel."""
+
+
+class Origin(NamedTuple):
+    """What a part of the circuit is, and where in the source it comes from."""
+
+    kind: str
+    location: Location | None
 
 
 @dataclass
@@ -39,15 +47,19 @@ class Wiring:
         """While any of these is high, a token is somewhere in the circuit."""
         self.restoring: list[Bits] = []
         """While any of these is high, no call may start."""
+        self.parts: dict[str, Origin] = {}
+        """By their names in the circuit."""
         self._signals: dict[tuple[Channel | None, Value], Bits] = {}
 
     def build(self, element: Element, name: str, m: Module) -> None:
-        self.m, self._name = m, name
+        self.m, self._name, self._element = m, name, element
         element.build(self)
 
-    def add(self, part: Part, suffix: str = "") -> Part:
-        """Makes it a part of the element that is being built."""
-        self.m.submodules[self._name + suffix] = part
+    def add(self, part: Part, suffix: str = "", kind: str = "") -> Part:
+        """Makes it a part of the element that is being built, whose kind it has by default."""
+        name, element = self._name + suffix, self._element
+        self.m.submodules[name] = part
+        self.parts[name] = Origin(kind or element.mnemonic().replace("_", " "), element.location)
         if hasattr(part, "busy"):
             self.busy.append(part.busy)
         return part

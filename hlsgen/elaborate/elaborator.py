@@ -1,6 +1,6 @@
 """Builds a dataflow graph's hardware: a section for each loop and memory, and a call's control."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Signal
@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 
 from hlsgen import dataflow as df
 from hlsgen.dataflow.element import width_of
-from hlsgen.dataflow.wiring import Handshakes, Outside, Wiring
+from hlsgen.dataflow.wiring import Handshakes, Origin, Outside, Wiring
 from hlsgen.elaborate.interface import Interface
 from hlsgen.elaborate.names import Names
 from hlsgen.target.options import Options
@@ -17,14 +17,14 @@ from hlsgen_rtl.hierarchy import Section
 from hlsgen_rtl.netlist import may_go_unused
 from hlsgen_rtl.ports import Circuit, ScalarPort
 
-CONTROL = "call"
+_CONTROL = "call"
 """The name of the part that begins and ends calls."""
 
 
-def channel_names(graph: df.Graph) -> dict[df.Channel, str]:
+def channel_names(names: Mapping[df.Element, str]) -> dict[df.Channel, str]:
     return {
         channel: f"{name}_{number}"
-        for element, name in graph.names().items()
+        for element, name in names.items()
         for number, channel in enumerate(element.outputs)
     }
 
@@ -34,7 +34,7 @@ class _Sections:
 
     def __init__(self, top: Module) -> None:
         self._modules: dict[object, Module] = {None: top}
-        self._names = Names([CONTROL])
+        self._names = Names([_CONTROL])
 
     def _section(self, owner: object, name: str, outer: Module) -> Module:
         if owner not in self._modules:
@@ -49,10 +49,9 @@ class _Sections:
         return self._section(loop, name, self._of_loop(loop.outer))
 
     def of(self, element: df.Element) -> Module:
-        if element.inputs or element.outputs:
-            return self._of_loop(element.loop)
-        name = f"{element.family}_{element.subject}"
-        return self._section(name, name, self._modules[None])
+        if name := element.section:
+            return self._section(name, name, self._modules[None])
+        return self._of_loop(element.loop)
 
 
 class KernelComponent(wiring.Component):
@@ -64,10 +63,16 @@ class KernelComponent(wiring.Component):
     done_ready: Signal
 
     def __init__(
-        self, graph: df.Graph, interface: Interface, options: Options, handshakes: Handshakes
+        self,
+        graph: df.Graph,
+        interface: Interface,
+        options: Options,
+        names: Mapping[df.Element, str],
+        handshakes: Handshakes,
+        parts: dict[str, Origin],
     ) -> None:
         self._graph, self._interface, self._options = graph, interface, options
-        self._handshakes = handshakes
+        self._names, self._handshakes, self._parts = names, handshakes, parts
         super().__init__(interface.ports.members())
         may_go_unused(self)  # A refusal may come between making a circuit and using it.
 
@@ -77,12 +82,13 @@ class KernelComponent(wiring.Component):
         results = self._pins(interface.ports.results)
         registered = self._options.is_clocked
         control = CallControl(width_of(arguments), len(results), registered=registered)
-        m.submodules[CONTROL] = control
+        m.submodules[_CONTROL] = control
 
         w = Wiring(self._handshakes, graph.invariants(), self._outside(control), self._options)
         sections = _Sections(m)
-        for element, name in graph.names().items():
+        for element, name in self._names.items():
             w.build(element, name, sections.of(element))
+        self._parts.update({_CONTROL: Origin("call", graph.location), **w.parts})
 
         may_start = ~Cat(w.restoring).any()
         m.d.comb += [
@@ -109,17 +115,24 @@ class KernelComponent(wiring.Component):
         return Outside(control, pins, streams)
 
 
-def circuit_of(graph: df.Graph, interface: Interface, options: Options) -> Circuit:
-    channels = channel_names(graph)
+def circuit_of(
+    graph: df.Graph,
+    interface: Interface,
+    options: Options,
+    names: Mapping[df.Element, str],
+    parts: dict[str, Origin],
+) -> Circuit:
+    """Elaborating the circuit records its parts in `parts`."""
+    channels = channel_names(names)
     links = {
         link: f"{name}_link{number}"
-        for element, name in graph.names().items()
+        for element, name in names.items()
         for number, link in enumerate(element.sends)
     }
     handshakes = {
         channel: (Signal(name=f"{name}_valid"), Signal(name=f"{name}_ready"))
         for channel, name in (channels | links).items()
     }
-    component = KernelComponent(graph, interface, options, handshakes)
+    component = KernelComponent(graph, interface, options, names, handshakes, parts)
     watched = {name: handshakes[channel] for channel, name in channels.items()}
     return Circuit(interface.name, interface.ports, component, watched)

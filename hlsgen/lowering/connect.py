@@ -6,6 +6,7 @@ It comes after buffering, so nothing stands between an access and its arbiter.
 from collections import defaultdict
 
 from hlsgen import dataflow as df
+from hlsgen.dataflow.roles import Service
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Ends, Memory, Stream
 
@@ -15,16 +16,13 @@ def connect(graph: df.Graph) -> None:
     for reorder in graph.all(df.Reorder):
         reorder.add_link(taggers[reorder.tag])
     _address_queues(graph)
-    ends: dict[Stream, list[df.Element]] = defaultdict(list)
-    users: dict[Memory, list[df.Element]] = defaultdict(list)
+    users: dict[Memory | Stream, list[df.Element]] = defaultdict(list)
     for element in graph.elements:
-        if isinstance(element, df.Put | df.Get):
-            ends[element.stream].append(element)
-        elif isinstance(element, df.Access | df.Allocate | df.Queued):
-            users[element.memory].append(element)
+        if element.attachment:
+            users[element.attachment.resource].append(element)
     for stream in graph.streams:
-        if ends[stream] and isinstance(store := _stream(graph, stream, ends[stream]), df.Decoupler):
-            users[store.memory].append(store)
+        if users[stream] and (store := _stream(graph, stream, users[stream])).attachment:
+            users[store.attachment.resource].append(store)
     for memory in graph.memories:
         if users[memory]:
             _memory(graph, memory, users[memory])
@@ -32,6 +30,10 @@ def connect(graph: df.Graph) -> None:
         # With no other user the word cannot change, and its address takes less to keep.
         is_smaller = load.memory.address_width < load.memory.width
         load.rereads = load.as_register and len(users[load.memory]) == 1 and is_smaller
+
+
+def _asking(users: list[df.Element], service: Service) -> list[df.Element]:
+    return [x for x in users if x.attachment and x.attachment.service is service]
 
 
 def _address(memory: Memory) -> Value:
@@ -55,13 +57,13 @@ def _address_queues(graph: df.Graph) -> None:
 
 def _stream(graph: df.Graph, stream: Stream, ends: list[df.Element]) -> df.Element:
     """Gives the element that stores its items."""
-    puts = [x for x in ends if isinstance(x, df.Put)]
-    gets = [x for x in ends if isinstance(x, df.Get)]
+    puts, gets = _asking(ends, Service.PUT), _asking(ends, Service.GET)
     place, item = stream.location, Value(stream.width, f"{stream.name}_item")
     store: df.Element
     if stream.ends is not Ends.BOTH:
         store, given = df.StreamPins(stream=stream, location=place), item
-    elif puts and (memory := puts[0].memory):
+    elif puts and puts[0].access:
+        memory, _ = puts[0].access
         store, given = df.Decoupler(stream=stream, memory=memory, location=place), _address(memory)
     else:
         store, given = df.Fifo(stream=stream, location=place), item
@@ -79,14 +81,12 @@ def _stream(graph: df.Graph, stream: Stream, ends: list[df.Element]) -> df.Eleme
 
 
 def _memory(graph: df.Graph, memory: Memory, users: list[df.Element]) -> None:
-    stores = [x for x in users if isinstance(x, df.Store | df.QueuedData)]
-    strobes = any(store.operands[-1].width > 1 for store in stores)
-    readers: list[df.Element] = [x for x in users if isinstance(x, df.Load | df.Decoupler)]
-    writers: list[df.Element] = [x for x in users if isinstance(x, df.Store)]
-    if any(isinstance(x, df.Allocate) for x in users):
+    strobes = any(x.attachment and x.attachment.strobes for x in users)
+    readers, writers = _asking(users, Service.READ), _asking(users, Service.WRITE)
+    if _asking(users, Service.ALLOCATE):
         queue = _load_store_queue(graph, memory, users, strobes)
-        readers += [queue] * any(isinstance(x, df.QueuedLoad) for x in users)
-        writers += [queue] * bool(stores)
+        readers += [queue] * bool(_asking(users, Service.QUEUE_LOAD))
+        writers += [queue] * bool(_asking(users, Service.QUEUE_DATA))
     place = memory.arrays[0].location if memory.arrays else graph.location
     arbiter = graph.add(df.Arbiter(memory=memory, strobes=strobes, location=place))
     # A RAM's first input always wins, and it should be the read that frees most: the last.
@@ -112,17 +112,15 @@ def _load_store_queue(
         strobes=strobes,
         location=memory.arrays[0].location if memory.arrays else graph.location,
     )
-    payloads: dict[type[df.Element], list[Value]] = {
-        df.Allocate: [],
-        df.QueuedLoad: [_address(memory)],
-        df.QueuedAddress: [_address(memory)],
-        df.QueuedData: _data(memory, strobes),
+    payloads: dict[Service, list[Value]] = {
+        Service.ALLOCATE: [],
+        Service.QUEUE_LOAD: [_address(memory)],
+        Service.QUEUE_ADDRESS: [_address(memory)],
+        Service.QUEUE_DATA: _data(memory, strobes),
     }
-    for kind, wires in payloads.items():
-        for user in users:
-            if isinstance(user, kind):
-                user.add_link(queue, wires)
-    for user in users:
-        if isinstance(user, df.QueuedLoad):
-            queue.add_link(user, _data(memory))
+    for service, wires in payloads.items():
+        for user in _asking(users, service):
+            user.add_link(queue, wires)
+    for user in _asking(users, Service.QUEUE_LOAD):
+        queue.add_link(user, _data(memory))
     return graph.add(queue)

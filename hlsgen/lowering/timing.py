@@ -23,21 +23,17 @@ def open_back_edges(graph: df.Graph) -> None:
             buffer.transparent = buffer not in seen and buffer.capacity == 2
 
 
-def _in_order(graph: df.Graph) -> list[df.Element]:
-    return graph.in_order(lambda element, channel: element.passes_valid(channel))
-
-
 def settle(graph: df.Graph, options: Options) -> Delays:
     """Finds when every signal settles, and cuts nothing."""
     delays = Delays(graph.elements, options)
-    for element in _in_order(graph):
+    for element in graph.in_order_of_valid():
         _propagate(element, delays)
     return delays
 
 
 def cut_forward_paths(graph: df.Graph, options: Options) -> bool:
     """Tells whether it added a cycle anywhere."""
-    delays, order, changed = Delays(graph.elements, options), _in_order(graph), False
+    delays, order, changed = Delays(graph.elements, options), graph.in_order_of_valid(), False
     for element in order:
         changed |= _register_late_inputs(graph, element, delays, passing=True)
         _propagate(element, delays)

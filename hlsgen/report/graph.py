@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
+from hlsgen.dataflow.roles import Family
 from hlsgen.errors import Location
 from hlsgen.report.profile import Profile
 from hlsgen.report.summary import varies
@@ -21,11 +22,11 @@ _OFTEN = 0.1
 """The share of all cycles in which a channel must stall to be drawn as stalled."""
 
 COLOURS = {
-    "logic": ("#dbeafe", "#3b82f6"),
-    "memory": ("#dcfce7", "#16a34a"),
-    "channel": ("#fae8ff", "#c026d3"),
-    "control": ("#fef3c7", "#d97706"),
-    "buffer": ("#f1f5f9", "#94a3b8"),
+    Family.LOGIC: ("#dbeafe", "#3b82f6"),
+    Family.MEMORY: ("#dcfce7", "#16a34a"),
+    Family.CHANNEL: ("#fae8ff", "#c026d3"),
+    Family.CONTROL: ("#fef3c7", "#d97706"),
+    Family.BUFFER: ("#f1f5f9", "#94a3b8"),
 }
 """The fill and the outline of each family of elements."""
 
@@ -36,7 +37,7 @@ class Vertex:
 
     name: str
     label: str
-    family: str
+    family: Family
     elements: list[df.Element]
 
     @property
@@ -51,8 +52,8 @@ class Drawing(NamedTuple):
     note: str
 
 
-def _by_element(graph: df.Graph) -> list[Vertex]:
-    return [Vertex(name, x.label, x.family, [x]) for x, name in graph.names().items()]
+def _by_element(compiled: Compiled) -> list[Vertex]:
+    return [Vertex(name, x.label, x.family, [x]) for x, name in compiled.names.items()]
 
 
 def _by_line(graph: df.Graph) -> list[Vertex]:
@@ -63,9 +64,7 @@ def _by_line(graph: df.Graph) -> list[Vertex]:
     vertices = []
     for number, elements in enumerate(groups.values()):
         families = {element.family for element in elements}
-        family = next(
-            x for x in ("memory", "channel", "logic", "control", "buffer") if x in families
-        )
+        family = next(x for x in Family if x in families)
         place = elements[0].location
         size = f"{len(elements):,} elements" if elements[1:] else "1 element"
         label = f"{f'line {place.line}' if place else 'no line'}\n{size}"
@@ -89,7 +88,7 @@ def _node(vertex: Vertex) -> str:
         look = _attributes(
             id=vertex.name, shape="point", width=0.08, color=outline, fillcolor=outline
         )
-    elif vertex.family == "buffer":
+    elif vertex.family is Family.BUFFER:
         look = _attributes(
             id=vertex.name,
             label=vertex.label,
@@ -169,7 +168,7 @@ def _dot(compiled: Compiled, vertices: list[Vertex], profile: Profile | None) ->
 
 def to_dot(compiled: Compiled) -> str:
     """Every element, named as its submodule is in the Verilog."""
-    return _dot(compiled, _by_element(compiled.graph), None)
+    return _dot(compiled, _by_element(compiled), None)
 
 
 def draw(compiled: Compiled, profile: Profile | None) -> Drawing:
@@ -181,7 +180,7 @@ def draw(compiled: Compiled, profile: Profile | None) -> Drawing:
             "`brew install graphviz` or `conda install graphviz`."
         )
         return Drawing("", [], note)
-    vertices, note = _by_element(compiled.graph), ""
+    vertices, note = _by_element(compiled), ""
     size = f"The graph has {len(vertices):,} elements"
     whole = "`hlsgen compile --dot` writes them all."
     if len(vertices) > MOST_NODES:

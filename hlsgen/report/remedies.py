@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
+from hlsgen.dataflow.roles import Wait
 from hlsgen.ir.storage import Memory, Ordering
 from hlsgen.lowering.rates import Limit, LoopReport
 from hlsgen.report.stalls import Cause
@@ -61,9 +62,9 @@ class Remedies:
                 yield from self._unit(loop)
             case "latency" if memory:
                 yield from self._quicker_memory(memory)
-            case "full channel":
+            case Wait.FULL_CHANNEL:
                 yield "Deepen the channel, or speed up whatever reads it."
-            case "empty channel":
+            case Wait.EMPTY_CHANNEL:
                 yield (
                     "Speed up whatever fills the channel. If that is a decoupled load, it needs a "
                     "depth above the memory's latency."
@@ -99,14 +100,13 @@ class Remedies:
 
     def _recurrence(self, loop: df.Loop) -> Iterator[str]:
         cycle = self._reports[loop].cycle
-        loads = [edge.source for edge in cycle if isinstance(edge.source, df.Load | df.Queued)]
-        if loads:
+        if memories := [edge.source.loads_from for edge in cycle if edge.source.loads_from]:
             yield (
                 "Each iteration waits for a load that the one before leads to. If you can, find "
                 "its address, and whether the loop goes on, without the loaded value."
             )
-            for load in loads:
-                yield from self._quicker_memory(load.memory)
+            for memory in memories:
+                yield from self._quicker_memory(memory)
         else:
             yield (
                 "Shorten the path from one iteration to the next: move work off it, or narrow its "
@@ -114,8 +114,7 @@ class Remedies:
                 "after the loop."
             )
         # No clock shortens a load or a unit, nor the one register that a recurrence must have.
-        slow = df.Load, df.Queued, df.Unit
-        fixed = 1 + sum(edge.latency for edge in cycle if isinstance(edge.source, slow))
+        fixed = 1 + sum(edge.latency for edge in cycle if edge.source.has_fixed_latency)
         if self._options.is_clocked and sum(edge.latency for edge in cycle) > fixed:
             yield (
                 f"A clock below {self._options.mhz:g} MHz fits more of the recurrence in each "
@@ -128,7 +127,7 @@ class Remedies:
             return
         if self.waits_for_inner_result(loop.outer):
             return  # The outer loop's card says so.
-        if any(isinstance(x, df.Put | df.Get) for x in self._within(loop.outer)):
+        if any(_uses_stream(x) for x in self._within(loop.outer)):
             return
         if any(writes for _, writes in filter(None, (x.access for x in self._within(loop)))):
             yield "Runs of this loop could overlap if it only read memory: store after it ends."
@@ -152,14 +151,14 @@ class Remedies:
         yield _SEPARATE
 
     def _gains_from_queue(self, memory: Memory) -> bool:
-        is_decoupled = any(isinstance(x, df.Put) for x in self._graph.accesses_to(memory))
+        is_decoupled = any(_uses_stream(x) for x in self._graph.accesses_to(memory))
         is_slow = memory.latency >= _SLOW_MEMORY
         return is_slow and not is_decoupled and self._options.ordering != "lsq"
 
     def _unit(self, loop: df.Loop) -> Iterator[str]:
         for unit in self._within(loop):
-            if isinstance(unit, df.Unit):
-                name = unit.operation.name
+            if unit.obstacle and unit.obstacle.kind is Wait.UNIT:
+                name = unit.subject
                 other = {"fsqrt": "", "fdiv": ", or multiply by a reciprocal"}
                 instead = other.get(name, ", or divide by a constant")
                 yield f"Take the `{name}` out of the loop{instead}."
@@ -170,6 +169,10 @@ class Remedies:
                 f"Use a quicker memory for `{memory.name}` (`--latency`), or copy what the loop "
                 "reads again and again into an array on the chip."
             )
+
+
+def _uses_stream(element: df.Element) -> bool:
+    return bool(element.obstacle and element.obstacle.stream)
 
 
 def _fewer_accesses(memory: Memory) -> Iterator[str]:

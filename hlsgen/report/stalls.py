@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hlsgen import dataflow as df
-from hlsgen.dataflow.element import Passing
+from hlsgen.dataflow.roles import Wait
 from hlsgen.errors import Location
 from hlsgen.ir.storage import Memory
 from hlsgen.lowering.rates import Limit
@@ -76,7 +76,7 @@ class Stalls:
                 step = self._known[step]
             elif step in trail:
                 circle = [x.producer for x, _ in list(trail)[list(trail).index(step) :]]
-                loads = (_latency(x) for x in circle if isinstance(x, df.Load))
+                loads = (_latency(x, x.loads_from) for x in circle if x.loads_from)
                 step = self._predicted(circle[0]) or next(loads, _recurrence(circle[0]))
             else:
                 trail[step] = None
@@ -92,13 +92,13 @@ class Stalls:
         worst = max(element.outputs, key=lambda output: stalls[output], default=None)
         if worst is not None and 2 * stalls[worst] >= stalls[channel]:
             return worst, True
-        if isinstance(element, df.Tagger | df.Reorder):
-            return Cause("interleaving", "their turn among the loop's runs", element.location)
+        if element.obstacle and element.obstacle.kind is Wait.INTERLEAVING:
+            return self._refusal(element)
         if others := [x for x in _awaited(element) if x is not channel]:
             return self._latest(others), False
         # With nothing else to stop it, an element is full only of what its consumers leave.
         if worst is not None and stalls[worst] and not self._has_rivals(element):
-            if isinstance(element, Passing) or 10 * stalls[worst] >= stalls[channel]:
+            if element.ready_follows_outputs or 10 * stalls[worst] >= stalls[channel]:
                 return worst, True
         return self._refusal(element)
 
@@ -134,52 +134,46 @@ class Stalls:
 
     def _why_late(self, channel: df.Channel) -> Cause | tuple[df.Channel, bool]:
         element = channel.producer
-        place = element.location
-        match element:
-            case df.Branch(leaves=df.Loop() as loop):
-                return _loop(loop)
-            case df.Get() | df.Put() | df.Unit():
-                return self._refusal(element)
-            case df.Load() | df.Store() | df.Queued():
-                waited = self._stalls[element.inputs[0]]
-                in_flight = self._profile.firings(element) * max(element.latency, 1)
-                is_held = _is_checked(element) or self._is_contended(element)
-                if 2 * waited >= (self._profile.firings(element) if is_held else in_flight):
-                    return element.inputs[0], True
-                if isinstance(element, df.Sharing) and channel is element.outputs[-1]:
-                    what = f"this access to `{element.memory.name}`, which must come first"
-                    return Cause("memory order", what, place)
-                # A load is given only the room that its loop's pace needs. If answers wait in that
-                # room, the next is late because of them.
-                if (
-                    _is_paced(element)
-                    and 4 * self._stalls[channel] >= self._profile.transfers[channel]
-                ):
-                    return channel, True
-                return self._predicted(element) or _latency(element)
-            case df.Datapath() if element.latency > 1:
-                return Cause("latency", f"logic that takes {element.latency} cycles", place)
+        if element.leaves:
+            return _loop(element.leaves)
+        # An element that only keeps tokens in order is late because of the tokens before.
+        if element.obstacle and element.obstacle.kind not in (Wait.MEMORY_ORDER, Wait.INTERLEAVING):
+            return self._refusal(element)
+        if element.access:
+            return self._why_access_is_late(channel, element.access[0])
+        if element.latency > 1:
+            return Cause("latency", f"logic that takes {element.latency} cycles", element.location)
         inputs = _awaited(element)
         return (self._latest(inputs), False) if inputs else _recurrence(element)
+
+    def _why_access_is_late(
+        self, channel: df.Channel, memory: Memory
+    ) -> Cause | tuple[df.Channel, bool]:
+        element, profile = channel.producer, self._profile
+        in_flight = profile.firings(element) * max(element.latency, 1)
+        is_held = element.awaits_stores or self._is_contended(element)
+        if 2 * self._stalls[element.input] >= (profile.firings(element) if is_held else in_flight):
+            return element.input, True
+        if element.keeps_order(channel):
+            what = f"this access to `{memory.name}`, which must come first"
+            return Cause("memory order", what, element.location)
+        # A load is given only the room that its loop's pace needs. If answers wait in that room,
+        # the next is late because of them.
+        if element.is_paced and 4 * self._stalls[channel] >= profile.transfers[channel]:
+            return channel, True
+        return self._predicted(element) or _latency(element, memory)
 
     def _refusal(self, element: df.Element) -> Cause:
         """Why an element that has its inputs, and whose outputs are free, does not fire."""
         place = element.location
-        match element:
-            case df.Unit():
-                return Cause("unit", f"the `{element.operation.name}` unit", place)
-            case df.Get():
-                return Cause("empty channel", f"an item in `{element.stream.name}`", place)
-            case df.Queued() | df.Allocate():
-                what = f"the load-store queue of `{element.memory.name}`"
-                return Cause("memory order", what, place)
-            case df.Announce():
-                what = f"room in the address queue of `{element.memory.name}`"
-                return Cause("memory order", what, place)
+        obstacle = element.obstacle
+        # A request for a decoupled load needs its memory's port as well as room.
+        if obstacle and obstacle.kind is not Wait.FULL_CHANNEL:
+            return Cause(obstacle.kind, obstacle.what, place)
         if access := element.access:
             name = access[0].name
             is_saturated = self._is_saturated(element)
-            if _is_checked(element) and not is_saturated:
+            if element.awaits_stores and not is_saturated:
                 what = f"an earlier store to the same element of `{name}`"
                 return Cause("memory order", what, place, memory=access[0])
             # Each cycle that it loses at the arbiter is one that another access wins.
@@ -187,21 +181,12 @@ class Stalls:
             if won and (is_saturated or self._stalls[element.inputs[0]] <= won):
                 what = f"the port of `{name}`, which other accesses use"
                 return Cause("port", what, place, memory=access[0])
-            if not isinstance(element, df.Put):
+            if not obstacle:
                 slow = Cause("latency", f"the memory of `{name}` to take a request", place)
                 return self._predicted(element) or slow
-        if isinstance(element, df.Put):
-            return Cause("full channel", f"room in `{element.stream.name}`", place)
+        if obstacle:
+            return Cause(obstacle.kind, obstacle.what, place)
         return self._predicted(element) or Cause("buffer", "room in a buffer", place)
-
-
-def _is_checked(element: df.Element) -> bool:
-    return isinstance(element, df.Load) and bool(element.checks)
-
-
-def _is_paced(element: df.Element) -> bool:
-    """Whether it is a load with too little room to issue a read in every cycle."""
-    return isinstance(element, df.Load) and element.capacity < element.latency
 
 
 def _awaited(element: df.Element) -> list[df.Channel]:
@@ -213,9 +198,9 @@ def _loop(loop: df.Loop | None) -> Cause:
     return Cause("inner loop", "this loop to end", loop.location if loop else None, loop)
 
 
-def _latency(load: df.Access | df.Queued) -> Cause:
-    what = f"the answer to a load from `{load.memory.name}`"
-    return Cause("latency", what, load.location, memory=load.memory)
+def _latency(load: df.Element, memory: Memory) -> Cause:
+    what = f"the answer to a load from `{memory.name}`"
+    return Cause("latency", what, load.location, memory=memory)
 
 
 def _recurrence(element: df.Element) -> Cause:
