@@ -23,7 +23,10 @@ from hlsgen.ir.structure import Function, Loop, Variable
 _MOST_UNKNOWNS = 40
 """Enough for two accesses six loops deep, with a counter, a count and a bound for each loop."""
 _MOST_SOLVER_STEPS = 200_000
-"""isl's own count of operations, not a time, so that every machine builds the same circuit."""
+"""isl's own count of operations, not a time, so that every machine builds the same circuit.
+
+It is ten times what the hardest query of `examples/` and `tests/cases/` takes, which is 15 ms.
+"""
 _MOST_GUARDS = 8
 """For each access: a test at each end of four dimensions. isl's time grows with their cube."""
 _MOST_GUARD_VALUES = 8 * _MOST_GUARDS

@@ -27,7 +27,11 @@ Join = Callable[[list[Term], int], Term]
 """Makes one term of one for each path, given its opaque width."""
 
 _PRECISE_ROUNDS = 6
-"""Each round translates the whole kernel, so this caps the time spent on following zeros."""
+"""Each round translates the whole kernel, so this caps the time spent on following zeros.
+
+No example needs more than 3. Without the cap, a delay line of 100 variables compiles five times
+as slowly.
+"""
 
 
 @dataclass

@@ -12,7 +12,11 @@ from hlsgen.frontend.c.llvm.module import Module
 from hlsgen.frontend.c.llvm.syntax import Instruction
 
 _ROTATED_HEADER_SIZE = 400
-"""Instructions in a loop's test that may be copied so as to test at the loop's end."""
+"""Instructions in a loop's test that may be copied so as to test at the loop's end.
+
+With a bound of 16, a loop whose test has 48 operations takes twice the elements and twice the
+cycles for an iteration. This bound still rotates a test of 384.
+"""
 
 
 @cache

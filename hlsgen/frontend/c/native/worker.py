@@ -31,7 +31,10 @@ import llvmlite.binding as llvm
 PAGE = 4096
 """As in runtime.c."""
 _LARGEST_GAP = 1 << 24
-"""What lies between the touched parts of an array is sent along, up to this many bytes."""
+"""What lies between the touched parts of an array is sent along, up to this many bytes.
+
+Copying and pickling that many takes about 30 ms, for each call.
+"""
 _ALLOCATORS = ("malloc", "calloc", "posix_memalign", "aligned_alloc", "memalign")
 
 
