@@ -1,9 +1,10 @@
 """Where each node and value stands in the nest of regions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hlsgen.ir.graph import Node, Region, Value
 from hlsgen.ir.structure import Conditional, Function, Loop
+from hlsgen.ir.subroutines import Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 
 
@@ -13,6 +14,7 @@ class Context:
     """Outermost first."""
     guards: tuple[tuple[Conditional, bool], ...] = ()
     """The conditionals around, and which of their arms this is."""
+    subroutine: Subroutine | None = None
 
 
 class Nesting:
@@ -29,10 +31,12 @@ class Nesting:
             self.context[node], self.order[node] = context, len(self.order)
             self._loops.update(dict.fromkeys(node.outputs, context.loops))
             if isinstance(node, Loop):
-                self._visit(node.body, Context((*context.loops, node), context.guards))
+                self._visit(node.body, replace(context, loops=(*context.loops, node)))
             elif isinstance(node, Conditional):
                 for arm, taken in (node.if_true, True), (node.if_false, False):
-                    self._visit(arm, Context(context.loops, (*context.guards, (node, taken))))
+                    self._visit(arm, replace(context, guards=(*context.guards, (node, taken))))
+            elif isinstance(node, Subroutine):
+                self._visit(node.body, Context(subroutine=node))
             elif node.regions:
                 raise UnknownStructure(node, "the analysis of nesting")
 
@@ -45,7 +49,12 @@ class Nesting:
         return tuple(loop for loop in self.context[one].loops if loop in others)
 
     def may_precede(self, first: Node, second: Node) -> bool:
-        """Whether both may run, in this order, in one iteration of the loops around both."""
+        """Whether both may run, in this order, in one iteration of the loops around both.
+
+        What a subroutine does is ordered by its calls, so it precedes only more of the same.
+        """
+        if self.context[first].subroutine is not self.context[second].subroutine:
+            return False
         guards = self.context[second].guards
         exclusive = any((node, not taken) in guards for node, taken in self.context[first].guards)
         return self.order[first] < self.order[second] and not exclusive

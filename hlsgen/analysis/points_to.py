@@ -9,6 +9,7 @@ from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Undefined, V
 from hlsgen.ir.pointers import Offset, PointerAccess
 from hlsgen.ir.storage import Array
 from hlsgen.ir.structure import Function, Structural
+from hlsgen.ir.subroutines import Invoke, Return
 
 ANY_ALIGNMENT = limits.WIDTH
 """In bytes: a power of two that is larger than any word."""
@@ -44,6 +45,11 @@ class PointsTo:
         for node in function.body.walk():
             if isinstance(node, Offset):
                 sources[node.output] = node.inputs[:1]
+            elif isinstance(node, Invoke):
+                callee = node.subroutine
+                for parameter, argument in zip(callee.body.arguments, node.arguments, strict=True):
+                    sources.setdefault(parameter, []).append(argument)
+                sources.update(zip(node.results, ([x] for x in callee.exit.results), strict=True))
             elif isinstance(node, Structural):
                 sources.update((value, [*made_from]) for value, made_from in node.crossings())
             elif isinstance(node, Compute) and node.operation is op.SELECT:
@@ -89,4 +95,4 @@ def _escaping_inputs(node: Node) -> list[Value]:
         return node.inputs[1:]
     if isinstance(node, Compute) and (node.operation.compares or node.operation is op.SELECT):
         return []
-    return [] if isinstance(node, Structural) else node.inputs
+    return [] if isinstance(node, Structural | Invoke | Return) else node.inputs

@@ -8,6 +8,7 @@ from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
 from hlsgen.ir.intervals import Interval, Ranged, whole, wrapping_hull
 from hlsgen.ir.structure import Conditional, Function, Loop, Variable
+from hlsgen.ir.subroutines import Invoke, Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 
 
@@ -105,6 +106,11 @@ class Ranges:
                     )
             elif isinstance(node, Loop):
                 self._loop(node)
+            elif isinstance(node, Subroutine):
+                self._region(node.body)
+            elif isinstance(node, Invoke):
+                returned = map(self.__getitem__, node.subroutine.exit.results)
+                self._intervals.update(zip(node.results, returned, strict=True))
             elif node.regions:
                 raise UnknownStructure(node, "range analysis")
 

@@ -16,6 +16,7 @@ from hlsgen.dataflow.queues import (
 )
 from hlsgen.dataflow.resources import Arbiter, Decoupler, Fifo, Merge, Offer, StreamPins
 from hlsgen.dataflow.steering import Branch, Finish, Fork, Merging, Mux, Rename, Sink, Start
+from hlsgen.dataflow.subroutines import Call, Entry, Exit
 
 __all__ = [
     "Access",
@@ -25,12 +26,15 @@ __all__ = [
     "Area",
     "Branch",
     "Buffer",
+    "Call",
     "Carried",
     "Channel",
     "Consumer",
     "Datapath",
     "Decoupler",
     "Element",
+    "Entry",
+    "Exit",
     "Fifo",
     "Finish",
     "Fork",

@@ -256,6 +256,11 @@ class Element(ABC):
         return 1
 
     @property
+    def pace(self) -> str:
+        """Why its interval is more than 1, as the reason for a loop's."""
+        return f"one `{self.subject}` unit, which takes {self.interval} cycles"
+
+    @property
     def access(self) -> tuple[Memory, bool] | None:
         """The memory that each of its tokens accesses, and whether that is a write."""
         return None

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from hlsgen.dataflow.buffers import Buffer, Hold
 from hlsgen.dataflow.element import Channel, Element, Loop
+from hlsgen.dataflow.subroutines import Entry
 from hlsgen.errors import Location
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Array, Memory, Stream
@@ -42,6 +43,19 @@ class Graph:
         """The values that stand still in registers for as long as they are needed."""
         held = (value for hold in self.all(Hold) for value in hold.held)
         return {*self.parameters, *(array.address for array in self.arrays), *held}
+
+    def subroutines(self) -> dict[Element, str]:
+        """The one that holds each element, if any does. No channel leads out of one."""
+        found: dict[Element, str] = {}
+        consumers = self.consumers()
+        for entry in self.all(Entry):
+            pending: list[Element] = [entry]
+            while pending:
+                if (element := pending.pop()) not in found:
+                    found[element] = entry.subroutine
+                    pending += (channel.producer for channel in element.inputs)
+                    pending += (consumers[channel] for channel in element.outputs)
+        return found
 
     def consumers(self) -> dict[Channel, Element]:
         return {x: element for element in self.elements for x in element.inputs + element.receives}

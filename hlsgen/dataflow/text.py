@@ -13,7 +13,7 @@ An element gives its channels, each with the wires that it carries, then its kin
 the fields that differ from their defaults. `sends` and `receives` are its links. A value's width
 follows its first mention, and `@` gives the cycles of an operation's steps. The fields are found
 from each kind's declaration, so a new kind needs nothing here if its fields are integers, flags,
-enumerations, parts of the graph, or lists, dictionaries and dataclasses of those.
+words, enumerations, parts of the graph, or lists, dictionaries and dataclasses of those.
 """
 
 import re
@@ -133,6 +133,8 @@ class _Printer:
                 return str(item.line)
             case Enum():
                 return str(item.value)
+            case str():
+                return item
             case bytes():
                 return item.hex()
             case int():
@@ -276,4 +278,4 @@ class _Parser:
             return item
         if kind is bytes:
             return bytes.fromhex(token)
-        return kind(token) if issubclass(kind, Enum) else kind(int(token))
+        return kind(token) if issubclass(kind, Enum | str) else kind(int(token))

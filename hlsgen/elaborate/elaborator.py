@@ -32,8 +32,9 @@ def channel_names(names: Mapping[df.Element, str]) -> dict[df.Channel, str]:
 class _Sections:
     """Makes each section when it is first asked for, within that of the loop around it."""
 
-    def __init__(self, top: Module) -> None:
-        self._modules: dict[object, Module] = {None: top}
+    def __init__(self, top: Module, subroutines: Mapping[df.Element, str]) -> None:
+        self._top, self._subroutines = top, subroutines
+        self._modules: dict[object, Module] = {}
         self._names = Names([_CONTROL])
 
     def _section(self, owner: object, name: str, outer: Module) -> Module:
@@ -42,16 +43,19 @@ class _Sections:
             self._modules[owner] = section.m
         return self._modules[owner]
 
-    def _of_loop(self, loop: df.Loop | None) -> Module:
+    def _of_loop(self, loop: df.Loop | None, outermost: Module) -> Module:
         if loop is None or loop in self._modules:
-            return self._modules[loop]
+            return self._modules.get(loop, outermost)
         name = f"loop_line{loop.location.line if loop.location else 0}"
-        return self._section(loop, name, self._of_loop(loop.outer))
+        return self._section(loop, name, self._of_loop(loop.outer, outermost))
 
     def of(self, element: df.Element) -> Module:
         if name := element.section:
-            return self._section(name, name, self._modules[None])
-        return self._of_loop(element.loop)
+            return self._section(name, name, self._top)
+        if helper := self._subroutines.get(element):
+            name = f"helper_{helper}"
+            return self._of_loop(element.loop, self._section(name, name, self._top))
+        return self._of_loop(element.loop, self._top)
 
 
 class KernelComponent(wiring.Component):
@@ -85,7 +89,7 @@ class KernelComponent(wiring.Component):
         m.submodules[_CONTROL] = control
 
         w = Wiring(self._handshakes, graph.invariants(), self._outside(control), self._options)
-        sections = _Sections(m)
+        sections = _Sections(m, graph.subroutines())
         for element, name in self._names.items():
             w.build(element, name, sections.of(element))
         self._parts.update({_CONTROL: Origin("call", graph.location), **w.parts})

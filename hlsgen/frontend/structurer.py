@@ -5,17 +5,19 @@ from hlsgen.frontend.restructure import DoWhile, IfElse, Statement, restructure
 from hlsgen.ir.cfg import Procedure
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.operations import COPY
+from hlsgen.ir.storage import Array
 from hlsgen.ir.structure import Conditional, Function, Loop
+from hlsgen.ir.subroutines import Return
 
 
 def structure(procedure: Procedure) -> Function:
-    statements, lasting = restructure(procedure)
-    parameters = [Value(variable.width, variable.name) for variable in procedure.parameters]
-    scope = _Scope(None, lasting)
-    scope.values |= zip(procedure.parameters, parameters, strict=True)
-    scope.values |= {array.address: array.address for array in procedure.arrays}
-    body = Region(scope.run(statements), parameters)
-    body.results = [scope.read(variable) for variable in procedure.results]
+    for subroutine, code in procedure.subroutines.items():
+        body = _body(code, procedure.arrays)
+        subroutine.body = Region([*body.nodes, Return(body.results, code.location)])
+        for parameter in body.arguments:
+            subroutine.add_parameter(parameter)
+    body = _body(procedure, procedure.arrays)
+    body.nodes[:0] = procedure.subroutines
     size = sum(1 for _ in body.walk())
     limits.check(size, limits.OPERATIONS, "operations", procedure.location, "split the kernel")
     return Function(
@@ -26,6 +28,16 @@ def structure(procedure: Procedure) -> Function:
         location=procedure.location,
         notes=procedure.notes,
     )
+
+
+def _body(procedure: Procedure, arrays: list[Array]) -> Region:
+    statements, lasting = restructure(procedure)
+    parameters = [Value(variable.width, variable.name) for variable in procedure.parameters]
+    scope = _Scope(None, lasting)
+    scope.values |= zip(procedure.parameters, parameters, strict=True)
+    scope.values |= {array.address: array.address for array in arrays}
+    nodes = scope.run(statements)
+    return Region(nodes, parameters, [scope.read(variable) for variable in procedure.results])
 
 
 class _Scope:

@@ -2,8 +2,8 @@
 
 Here a `Value` is a variable: any number of nodes may have it as their output, and it is
 undefined until one has run. A block holds `Compute`, `Offset`, `Read`, `Write`, `Prefetch`,
-`Put` and `Get` nodes. Control flow may be of any shape, irreducible too, but a loop gives the
-best circuit if it is tested at its end: `while c` is best written `if c: do ... while c`.
+`Put`, `Get` and `Invoke` nodes. Control flow may be of any shape, irreducible too, but a loop gives
+the best circuit if it is tested at its end: `while c` is best written `if c: do ... while c`.
 """
 
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from hlsgen.errors import Location
 from hlsgen.ir.directives import Directives
 from hlsgen.ir.graph import Node, Value
 from hlsgen.ir.storage import Array, Stream
+from hlsgen.ir.subroutines import Subroutine
 
 
 @dataclass(eq=False)
@@ -41,3 +42,5 @@ class Procedure:
     location: Location | None = None
     notes: list[str] = field(default_factory=list)
     """What the user should hear about this translation, each as `file:line: text`."""
+    subroutines: dict[Subroutine, "Procedure"] = field(default_factory=dict)
+    """The code of each, after that of those which it calls. The kernel declares their arrays."""

@@ -11,6 +11,7 @@ from hlsgen.ir.operations import mask, to_signed
 from hlsgen.ir.pointers import Offset, Prefetch, Read, Write
 from hlsgen.ir.storage import Ends, Place, Stream, bytes_for
 from hlsgen.ir.structure import Conditional, Function, Loop
+from hlsgen.ir.subroutines import Invoke, Return, Subroutine
 from hlsgen_rtl.ports import Span
 
 
@@ -82,6 +83,11 @@ class Interpreter:
                 return self._run(node.if_true if operands[0] else node.if_false)
             case Loop():
                 return self._loop(node, operands)
+            case Invoke():
+                callee = node.subroutine
+                self._values.update(zip(callee.body.arguments, operands, strict=False))
+                self._run(callee.body)
+                return [self._values[result] for result in callee.exit.results]
             case Offset():
                 step = to_signed(operands[1], node.inputs[1].width) * node.scale
                 return [operands[0] + step & mask(POINTER_WIDTH)]
@@ -105,7 +111,7 @@ class Interpreter:
             case Get():
                 return [self._take(node, node.stream)]
             case _:
-                assert isinstance(node, Announce | Allocate), node
+                assert isinstance(node, Announce | Allocate | Subroutine | Return), node
         return []
 
     def _loop(self, loop: Loop, carried: list[int]) -> list[int]:

@@ -29,6 +29,7 @@ from hlsgen.ir.graph import TOKEN, Compute, Constant, Node, Region, Undefined, V
 from hlsgen.ir.operations import OPERATIONS
 from hlsgen.ir.storage import Array, Ends, Memory, Place, Stream
 from hlsgen.ir.structure import Conditional, Function, Loop, regions_of
+from hlsgen.ir.subroutines import Subroutine
 
 _DECLARATIONS = {
     "array": ("size", "contents"),
@@ -146,8 +147,10 @@ class _Parser:
 
     def _attributes(self, words: list[str]) -> dict[str, Any]:
         def parse(name: str, text: str) -> Any:
-            if name in ("memory", "stream", "arrays"):
+            if name in ("memory", "stream", "arrays", "subroutine"):
                 return self.declared[name.removesuffix("s"), text]
+            if name == "name":
+                return text
             return bytes.fromhex(text) if name == "contents" else int(text)
 
         pairs = (word.split("=") for word in words if "=" in word)
@@ -207,8 +210,10 @@ class _Parser:
         vars(node).update(absent | given)
         if isinstance(node, Conditional):
             node.if_true, node.if_false = self._region(), self._region()
-        elif isinstance(node, Loop):
+        elif isinstance(node, Loop | Subroutine):
             node.body = self._region()
             for argument in node.body.arguments:
                 argument.node = node
+        if isinstance(node, Subroutine):
+            self.declared["subroutine", node.name] = node
         return node

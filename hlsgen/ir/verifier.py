@@ -3,7 +3,8 @@
 from hlsgen.ir.effects import Access, Effect, Get, Load, Put, Store
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Region, Value
 from hlsgen.ir.pointers import Offset, PointerAccess
-from hlsgen.ir.structure import Conditional, Function, Loop, Structural
+from hlsgen.ir.structure import Conditional, Function, Loop, Structural, captures
+from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in
 from hlsgen.ir.text import mnemonic
 
 
@@ -20,7 +21,16 @@ class UnknownStructure(NotImplementedError):
 
 
 def verify(function: Function) -> None:
-    _verify(function.body, None, {array.address for array in function.arrays}, set())
+    addresses = {array.address for array in function.arrays}
+    _verify(function.body, None, set(addresses), set())
+    callable_: set[Subroutine] = set()
+    for node in function.body.nodes:
+        if not callable_.issuperset(calls_in(Region([node]))):
+            raise Malformed(node, "it calls a subroutine that does not stand before it")
+        if isinstance(node, Subroutine):
+            if not addresses.issuperset(captures(node.body)):
+                raise Malformed(node, "it uses a value from outside")
+            callable_.add(node)
 
 
 def _verify(region: Region, owner: Node | None, visible: set[Value], defined: set[Value]) -> None:
@@ -69,6 +79,10 @@ def _well_typed(node: Node) -> bool:
         case Loop():
             carried = inputs == outputs == _widths(node.body.arguments)
             return carried and _widths(node.body.results) == [1, *outputs]
+        case Invoke():
+            callee = node.subroutine
+            wanted = _widths(callee.body.arguments), _widths(callee.exit.results)
+            return (inputs[:-1], outputs[:-1]) == wanted
         case Structural():
             return all(x.width == value.width for value, made in node.crossings() for x in made)
         case Offset() | PointerAccess():

@@ -21,6 +21,7 @@ from hlsgen.ir.effects import Allocate, Announce, Effect, Get, Put, Request
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
 from hlsgen.ir.storage import Ends
 from hlsgen.ir.structure import Choice, Conditional, Function, Loop, Variable, captures
+from hlsgen.ir.subroutines import Subroutine
 from hlsgen.target import units
 from hlsgen.target.arrival import arrivals, settles
 from hlsgen.target.options import Options
@@ -141,6 +142,8 @@ class Bundling:
         for node in region.nodes:
             if isinstance(node, Loop):
                 self._loop(node, control, in_loop, held)
+            elif isinstance(node, Subroutine):
+                self._region(node.body, 0, True, set())
             elif isinstance(node, Conditional):
                 inner = control | self._waits[node.condition]
                 for arm in node.regions:

@@ -16,6 +16,7 @@ def connect(graph: df.Graph) -> None:
     for reorder in graph.all(df.Reorder):
         reorder.add_link(taggers[reorder.tag])
     _address_queues(graph)
+    _calls(graph)
     users: dict[Memory | Stream, list[df.Element]] = defaultdict(list)
     for element in graph.elements:
         if element.attachment:
@@ -43,6 +44,18 @@ def _address(memory: Memory) -> Value:
 def _data(memory: Memory, strobes: bool = False) -> list[Value]:
     strobe = Value(memory.word_size, f"{memory.name}_strobe")
     return [Value(memory.width, f"{memory.name}_data"), *[strobe] * strobes]
+
+
+def _calls(graph: df.Graph) -> None:
+    entries = {entry.subroutine: entry for entry in graph.all(df.Entry)}
+    exits = {exit_.subroutine: exit_ for exit_ in graph.all(df.Exit)}
+    for call in graph.all(df.Call):
+        arguments, results = (
+            [Value(value.width, value.name) for value in values]
+            for values in (entries[call.subroutine].parameters, call.results)
+        )
+        call.add_link(entries[call.subroutine], arguments)
+        exits[call.subroutine].add_link(call, results)
 
 
 def _address_queues(graph: df.Graph) -> None:

@@ -13,6 +13,7 @@ from hlsgen.ir.effects import Access, Allocate, Announce, Effect, Get, Load, Put
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
 from hlsgen.ir.storage import Memory, Ordering
 from hlsgen.ir.structure import Conditional, Function, Loop
+from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in
 from hlsgen.ir.verifier import Malformed
 from hlsgen.lowering.bundles import Bundling, is_subset
 from hlsgen.lowering.loops import LoopBuilder
@@ -72,6 +73,7 @@ class _Lowering:
             arrays=function.arrays,
             location=function.location,
         )
+        self.calls = calls_in(function.body)
         self.groups: dict[Memory, tuple[int, count[int]]] = {}
         """For each load-store queue: the group that was opened last, and the next place in it."""
 
@@ -86,9 +88,24 @@ class _Lowering:
         scope.finish()
         return self.graph
 
+    def _subroutine(self, node: Subroutine) -> None:
+        scope = Scope(self.graph, self.bundling, None, {}, node.location)
+        entry = df.Entry(
+            subroutine=node.name, parameters=node.body.arguments, location=node.location
+        )
+        scope.control = scope.source(0, entry.parameters)
+        scope.channels[scope.control] = scope.add(entry).output
+        work = Region(node.body.nodes[:-1])
+        self._plan(scope, work)
+        self._build(scope, work)
+        self._feed(scope, df.Exit(subroutine=node.name), node.exit.inputs, node.location)
+        scope.finish()
+
     def _plan(self, scope: Scope, region: Region) -> None:
         """Gives every value its key. Elements come later: a key may yet grow by adoption."""
         for node in region.nodes:
+            if isinstance(node, Subroutine):
+                continue
             if isinstance(node, Loop):
                 for bundle in self.bundling.loops[node].bundles:
                     scope.source(0, [variable.output for variable in bundle.variables])
@@ -97,6 +114,8 @@ class _Lowering:
             if isinstance(node, Compute) and node not in self.bundling.iterating:
                 scope.keys[node.output] = key if node.operation is op.JOIN else key or scope.control
                 scope.computed[node.output] = node
+            elif isinstance(node, Invoke):
+                scope.source(key or scope.control, node.outputs)
             elif isinstance(node, Conditional):
                 for group in self.bundling.choices[node]:
                     scope.source(key or scope.control, [choice.output for choice in group])
@@ -117,6 +136,15 @@ class _Lowering:
                 self._loop(scope, node)
             elif isinstance(node, Conditional):
                 self._conditional(scope, node)
+            elif isinstance(node, Subroutine):
+                self._subroutine(node)
+            elif isinstance(node, Invoke):
+                callee = node.subroutine
+                call = df.Call(
+                    subroutine=callee.name, results=node.results, sites=len(self.calls[callee])
+                )
+                self._feed(scope, call, node.inputs, node.location)
+                self._offer(scope, [node.done], call.outputs)
             elif isinstance(node, Effect):
                 self._effect(scope, node)
             elif not isinstance(node, Compute):

@@ -57,11 +57,7 @@ def _explain_busy(
         reason = "an inner loop" + " (counted as one iteration)" * (busiest.trips is None)
         return Limit.INNER_LOOP, reason, busiest.location
     if isinstance(busiest, df.Element):
-        return (
-            Limit.UNIT,
-            f"one `{busiest.subject}` unit, which takes {ii} cycles",
-            busiest.location,
-        )
+        return Limit.UNIT, busiest.pace, busiest.location
     if ii == 1 or busiest.memory is None:
         return Limit.NONE, "", None
     places = [x.location for x in members if x.access and x.access[0] is busiest.memory]
@@ -81,12 +77,14 @@ def _explain_cycle(cycle: list[Edge]) -> _Explanation:
     carried = (wire for x in sources if isinstance(x, df.Header) for wire in x.choices)
     names = [f"`{name}`" for name in sorted(names_of(carried))]
     what = f"the recurrence of {', '.join(names[:3])}" if names else "a recurrence"
-    slowest = max(cycle, key=lambda edge: (edge.source.family != "buffer", edge.latency)).source
+    slowest = max(cycle, key=lambda edge: (not edge.source.is_plumbing, edge.latency)).source
+    if unit := next((x for x in sources if x.interval > 1), None):
+        return Limit.RECURRENCE, f"{what}, through {unit.pace}", unit.location
     if any(x.leaves for x in sources):
         return Limit.INNER_LOOP, f"{what}, through an inner loop", slowest.location
     if slowest.access:
         reason = f"{what}, through a load from `{slowest.access[0].name}`"
         return Limit.RECURRENCE, reason, slowest.location
-    logic = (x for x in sources if x.family == "logic")
+    logic = (x for x in sources if not x.is_plumbing and x.latency)
     place = max(logic, key=lambda element: element.latency, default=slowest).location
     return Limit.RECURRENCE, f"{what}, whose logic does not fit in one clock cycle", place

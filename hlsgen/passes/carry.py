@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from hlsgen.ir.graph import Node, Region, Value
 from hlsgen.ir.structure import Conditional, Loop, substitute
+from hlsgen.ir.subroutines import Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 
 Key = TypeVar("Key")
@@ -46,7 +47,8 @@ def carry(
 
     `visit` may read and assign the state, and so may `enter` at the start of a loop's body.
     Conditionals and loops gain the outputs and variables that carry the assignments, in the order
-    of `initial`. A key that is not there does not outlive the region that assigns it.
+    of `initial`. A key that is not there does not outlive the region that assigns it. A
+    subroutine's body begins from `initial`, and leaves nothing to its callers.
     """
     rank = {key: number for number, key in enumerate(initial)}
     invariant: dict[Value, Value] = {}
@@ -65,6 +67,8 @@ def carry(
                         state[key] = node.add_choice(taken[key], skipped[key])
             elif isinstance(node, Loop):
                 through_loop(node, state)
+            elif isinstance(node, Subroutine):
+                through(node.body, State(initial))
             elif node.regions:
                 raise UnknownStructure(node, "carrying state")
             nodes += [node] if node.regions else visit(node, state)

@@ -22,6 +22,7 @@ from hlsgen.ir.graph import POINTER_WIDTH, TRUE, Compute, Constant, Region, Unde
 from hlsgen.ir.pointers import Offset, PointerAccess, Prefetch, Write
 from hlsgen.ir.storage import Array, Ends, Memory, Place, Stream, bytes_for
 from hlsgen.ir.structure import Conditional, Function, Loop, substitute
+from hlsgen.ir.subroutines import Invoke, Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.memory_layout import Layout, width_of
@@ -131,6 +132,10 @@ class _Converter:
                     self._conditional(node)
                 elif isinstance(node, Loop):
                     self._loop(node)
+                elif isinstance(node, Subroutine):
+                    self._subroutine(node)
+                elif isinstance(node, Invoke):
+                    self._call(node)
                 elif node.regions:
                     raise UnknownStructure(node, "memory conversion")
                 b.nodes.append(node)
@@ -181,6 +186,28 @@ class _Converter:
             if before in self.parts:
                 triples = zip(*map(self._parts, (initial, before, after)), strict=True)
                 self.parts[output] = [node.add_variable(*triple) for triple in triples]
+
+    def _subroutine(self, node: Subroutine) -> None:
+        """A pointer's parts follow the other parameters, or results."""
+        for parameter in list(filter(self._arrays, node.body.arguments)):
+            parts = Value(self.tag_width), Value(POINTER_WIDTH, parameter.name)
+            self.parts[parameter] = list(map(node.add_parameter, parts))
+        self._region(node.body)
+        pointers = filter(self._arrays, node.exit.results)
+        node.exit.inputs[-1:-1] = [part for x in pointers for part in self._parts(x)]
+
+    def _call(self, node: Invoke) -> None:
+        pairs = zip(node.subroutine.body.arguments, node.arguments, strict=False)
+        node.inputs[-1:-1] = [
+            part
+            for parameter, argument in pairs
+            if parameter in self.parts
+            for part in self._parts(argument)
+        ]
+        done = node.outputs.pop()
+        for result in list(filter(self._arrays, node.outputs)):
+            self.parts[result] = [node.define(Value(x)) for x in (self.tag_width, POINTER_WIDTH)]
+        node.define(done)
 
     def _access(self, b: Builder, access: PointerAccess) -> None:
         if isinstance(access, Prefetch) and access.stream in self.direct:

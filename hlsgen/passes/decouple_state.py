@@ -28,6 +28,7 @@ def decouple_state(program: Program) -> bool:
     function, dependences = program.function, program.dependences
     order, trusting = Order(), program.options.ordering != Ordering.IN_ORDER
     order.chain_stream_ends(function)
+    order.take_turns(function, program.footprints)
     allocations: dict[Memory, list[Effect]] = defaultdict(list)
     announcements: dict[int | None, Announce] = {}
     for node in function.body.walk():

@@ -8,6 +8,7 @@ operands, a condition is known within its own arms, and an undefined value may b
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import FALSE, TRUE, Compute, Constant, Region, Undefined, Value
 from hlsgen.ir.structure import Conditional, Loop, substitute
+from hlsgen.ir.subroutines import Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.program import Program
@@ -50,6 +51,9 @@ class _Folder:
                 self._conditional(node, builder)
             elif isinstance(node, Loop):
                 self._loop(node, builder)
+            elif isinstance(node, Subroutine):
+                self.region(node.body)
+                builder.nodes.append(node)
             elif node.regions:
                 raise UnknownStructure(node, "folding")
             else:

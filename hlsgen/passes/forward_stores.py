@@ -13,11 +13,13 @@ from dataclasses import dataclass
 
 from hlsgen.analysis.affine import Affine
 from hlsgen.analysis.dependence import Dependences
+from hlsgen.analysis.footprints import Footprints
 from hlsgen.analysis.neighbours import Ration
 from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.graph import FALSE, TRUE, Node, Region, Undefined, Value
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Conditional, Loop, substitute
+from hlsgen.ir.subroutines import Invoke, Subroutine
 from hlsgen.passes.program import Program
 
 _Word = tuple[Memory, Affine]
@@ -35,15 +37,19 @@ class _Known:
 
 
 def forward_stores(program: Program) -> bool:
-    forwarder = _Forwarder(program.dependences)
+    forwarder = _Forwarder(program.dependences, program.footprints)
     forwarder.region(program.function.body, {})
     substitute(program.function.body, forwarder.replaced)
     return forwarder.changed
 
 
 class _Forwarder:
-    def __init__(self, dependences: Dependences) -> None:
-        self.dependences, self.ration = dependences, Ration(dependences)
+    def __init__(self, dependences: Dependences, footprints: Footprints) -> None:
+        self.dependences, self.ration, self.footprints = (
+            dependences,
+            Ration(dependences),
+            footprints,
+        )
         self.replaced: dict[Value, Value] = {}
         self.changed = False
 
@@ -64,9 +70,13 @@ class _Forwarder:
             elif isinstance(node, Loop):
                 self.ration.enter_loop()
                 for inner in node.body.walk():
-                    if isinstance(inner, Store):
+                    if isinstance(inner, Store | Invoke):
                         self._forget(known, inner)
                 self.region(node.body, dict(known))
+            elif isinstance(node, Invoke):
+                self._forget(known, node)
+            elif isinstance(node, Subroutine):
+                self.region(node.body, {})
             nodes.append(node)
         region.nodes = nodes
 
@@ -75,10 +85,12 @@ class _Forwarder:
         if len(known) > _MOST_WORDS:
             del known[next(iter(known))]
 
-    def _forget(self, known: dict[_Word, _Known], store: Store) -> None:
+    def _forget(self, known: dict[_Word, _Known], writer: Store | Invoke) -> None:
+        changed = self.footprints.of(writer).changed
         for word, fact in list(known.items()):
-            if word[0] is store.memory and any(
-                self.ration.may_collide(source, store) for source in fact.sources
+            if word[0] in changed and (
+                isinstance(writer, Invoke)
+                or any(self.ration.may_collide(source, writer) for source in fact.sources)
             ):
                 del known[word]
 
@@ -124,7 +136,7 @@ def remove_dead_stores(program: Program) -> bool:
     reads = [n for n in function.body.walk() if isinstance(n, Access) and not isinstance(n, Store)]
     unread = {m for m in function.memories if m.place is not Place.OUTSIDE}
     unread -= {read.memory for read in reads}
-    sweeper = _Sweeper(program.dependences, unread)
+    sweeper = _Sweeper(program, unread)
     sweeper.region(function.body, {})
     return sweeper.changed
 
@@ -134,8 +146,9 @@ _Doomed = dict[_Word, tuple[Store, ...]]
 
 
 class _Sweeper:
-    def __init__(self, dependences: Dependences, unread: set[Memory]) -> None:
-        self.dependences, self.ration, self.unread = dependences, Ration(dependences), unread
+    def __init__(self, program: Program, unread: set[Memory]) -> None:
+        self.dependences, self.footprints = program.dependences, program.footprints
+        self.ration, self.unread = Ration(self.dependences), unread
         self.changed = False
 
     def region(self, region: Region, doomed: _Doomed) -> None:
@@ -162,11 +175,17 @@ class _Sweeper:
                 for inner in node.body.walk():
                     self._revive(doomed, inner)
                 self.region(node.body, {})
+            elif isinstance(node, Subroutine):
+                self.region(node.body, {})
             kept.append(node)
         region.nodes = kept[::-1]
 
     def _revive(self, doomed: _Doomed, node: Node) -> None:
-        if isinstance(node, Access) and not isinstance(node, Store):
+        if isinstance(node, Invoke):
+            touched = self.footprints.of(node).touched
+            for word in [word for word in doomed if word[0] in touched]:
+                del doomed[word]
+        elif isinstance(node, Access) and not isinstance(node, Store):
             self.ration.meet_access()
             for word, stores in list(doomed.items()):
                 if word[0] is node.memory and any(self.ration.may_collide(node, x) for x in stores):

@@ -13,6 +13,7 @@ from hlsgen.ir.effects import Access, Announce
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.narrowing import Narrowed, Use, fit
 from hlsgen.ir.structure import Conditional, Function, Loop, Structural, regions_of, substitute
+from hlsgen.ir.subroutines import Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.program import Program
@@ -136,6 +137,9 @@ class _Narrower:
                 self._finish(node, plans, builder)
             elif isinstance(node, Loop):
                 self._loop(node, builder)
+            elif isinstance(node, Subroutine):
+                self.region(node.body)
+                builder.nodes.append(node)
             elif node.regions:
                 raise UnknownStructure(node, "narrowing")
             else:

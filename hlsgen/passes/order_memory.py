@@ -13,6 +13,7 @@ from hlsgen.ir.effects import Access, Allocate, Announce, Load, Request, Store
 from hlsgen.ir.graph import Compute, Node, Value
 from hlsgen.ir.storage import Memory, Ordering
 from hlsgen.ir.structure import Conditional, Function, Loop, regions_of
+from hlsgen.ir.subroutines import Invoke
 from hlsgen.passes.program import Program
 from hlsgen.passes.state_edges import accesses_by_memory
 from hlsgen.target.options import Options
@@ -134,11 +135,11 @@ class _Additions:
         self._queues = sum(isinstance(node, Announce) for node in function.body.walk())
         self._before: dict[Node, Node] = {}
         self._block: dict[Node, tuple[int, int]] = {}
-        """Equal for the nodes of one region that no structural node comes between."""
+        """Equal for the nodes of one region that no structural node or call comes between."""
         for number, region in enumerate(self._regions):
             structures = 0
             for node in region.nodes:
-                structures += bool(node.regions)
+                structures += bool(node.regions) or isinstance(node, Invoke)
                 self._block[node] = number, structures
 
     def announce(self, conflicts: list[Conflict]) -> None:

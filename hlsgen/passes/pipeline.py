@@ -23,10 +23,13 @@ from hlsgen.passes.reuse_loads import reuse_loads
 from hlsgen.passes.runner import Pass, Repeat, Runner, Step, While
 from hlsgen.passes.state_edges import thread_state
 from hlsgen.passes.strength import reduce_strength
+from hlsgen.passes.subroutines import choose_subroutines, inline, trim_calls
 from hlsgen.passes.unroll import unroll
 from hlsgen.target.options import Options
 
 PASSES: dict[str, Pass] = {
+    "inline": Pass(inline, required=True),
+    "trim-calls": Pass(trim_calls, required=True),
     "convert-memory": Pass(convert_memory, required=True),
     "thread-state": Pass(thread_state, required=True),
     "order-memory": Pass(order_memory, required=True),
@@ -35,6 +38,7 @@ PASSES: dict[str, Pass] = {
     "fold-ranges": Pass(fold_ranges),
     "cse": Pass(share_subexpressions),
     "dead-nodes": Pass(lambda program: eliminate_dead_nodes(program.function)),
+    "subroutines": Pass(choose_subroutines),
     "if-convert": Pass(convert_conditionals),
     "hoist": Pass(hoist_invariants),
     "unroll": Pass(unroll),
@@ -53,13 +57,14 @@ PASSES: dict[str, Pass] = {
 }
 OPTIONAL = {name: each for name, each in PASSES.items() if not each.required}
 
-TIDY = Repeat("fold", "dead-nodes", "if-convert", "hoist", "cse", "dead-nodes")
+TIDY = Repeat("fold", "dead-nodes", "trim-calls", "if-convert", "hoist", "cse", "dead-nodes")
 """Each of these opens the way for the others. All only shrink the graph or move nodes outwards."""
 
 # fmt: off
 PIPELINE: list[Step] = [
+    "fold", "dead-nodes", "trim-calls", "subroutines", "inline",
     # Pointers become memories.
-    "fold", "dead-nodes", "convert-memory", TIDY,
+    "fold", "dead-nodes", "trim-calls", "convert-memory", TIDY,
     "fold-ranges", TIDY,
     # Unrolling one level may make the trip counts of the next constant.
     While("unroll", TIDY, "fold-ranges", TIDY),

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from hlsgen.analysis.dependence import Dependences
+from hlsgen.analysis.footprints import Footprints
 from hlsgen.analysis.nesting import Nesting
 from hlsgen.analysis.ranges import Ranges
 from hlsgen.ir.structure import Function
@@ -25,6 +26,10 @@ class Program:
     @cached_property
     def nesting(self) -> Nesting:
         return Nesting(self.function)
+
+    @cached_property
+    def footprints(self) -> Footprints:
+        return Footprints(self.function)
 
     @cached_property
     def dependences(self) -> Dependences:

@@ -26,12 +26,12 @@ _MOST_WORDS = 32
 
 
 def promote_words(program: Program) -> bool:
-    function, dependences = program.function, program.dependences
+    function = program.function
     promoted: set[Access] = set()
     plans: dict[Loop, list[list[Access]]] = {}
     for loop in function.body.walk():
         if isinstance(loop, Loop):
-            plans[loop] = list(islice(_promotable(loop, dependences, promoted), _MOST_WORDS))
+            plans[loop] = list(islice(_promotable(loop, program, promoted), _MOST_WORDS))
             promoted.update(*plans[loop])
     for region in reversed(regions_of(function.body)):
         region.nodes = [
@@ -42,9 +42,8 @@ def promote_words(program: Program) -> bool:
     return bool(promoted)
 
 
-def _promotable(
-    loop: Loop, dependences: Dependences, promoted: set[Access]
-) -> Iterator[list[Access]]:
+def _promotable(loop: Loop, program: Program, promoted: set[Access]) -> Iterator[list[Access]]:
+    dependences, footprints = program.dependences, program.footprints
     accesses = [n for n in loop.body.walk() if isinstance(n, Access) and n not in promoted]
     words: dict[tuple[Memory, Affine], list[Access]] = defaultdict(list)
     for access in accesses:
@@ -56,8 +55,11 @@ def _promotable(
         return
     everything = Neighbours(accesses, dependences)
     stores = Neighbours((access for access in accesses if isinstance(access, Store)), dependences)
+    called = footprints.of_calls(loop.body)
 
     def is_alone(group: list[Access]) -> bool:
+        if any(called.conflicts_with(footprints.of(access)) for access in group):
+            return False
         rivals = everything if any(isinstance(access, Store) for access in group) else stores
         members = set(group)
         return not rivals.any_collides(

@@ -2,7 +2,8 @@
 
 Needs memories, no state edges yet, and constant addresses: a table at the load, a local array at
 every access. Those accesses become plain values. Sound because a table never changes, and nothing
-outside the call can see a local array, whose first contents are unspecified.
+outside the call can see a local array, whose first contents are unspecified. One that a subroutine
+touches stays a memory.
 """
 
 from hlsgen.ir import operations as op
@@ -22,6 +23,7 @@ def arrays_to_registers(program: Program) -> bool:
     small = {
         m for m in function.memories if m.place is Place.LOCAL and (m.depth or 0) <= _MOST_WORDS
     }
+    small -= program.footprints.of_calls(function.body).touched
     accesses = [node for node in function.body.walk() if isinstance(node, Access)]
     small -= {x.memory for x in accesses if not (_has_fixed_word(x) and _has_fixed_lanes(x))}
     if not any(

@@ -7,7 +7,6 @@ earlier, and no other store may come between. Compilers know this as predictive 
 """
 
 from hlsgen.analysis.affine import Affine
-from hlsgen.analysis.dependence import Dependences
 from hlsgen.analysis.neighbours import Neighbours
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Access, Load, Store
@@ -25,7 +24,7 @@ def reuse_loads(program: Program) -> bool:
         for node in region.nodes:
             if isinstance(node, Loop):
                 initial = {variable.before: variable.initial for variable in node.variables}
-                for load, source in _pairs(node, dependences):
+                for load, source in _pairs(node, program):
                     builder.location = load.location
                     address = _first_address(builder, dependences.address(load), initial)
                     first = Load(load.memory, address, Value(load.memory.width), load.location)
@@ -39,7 +38,8 @@ def reuse_loads(program: Program) -> bool:
     return bool(replaced)
 
 
-def _pairs(loop: Loop, dependences: Dependences) -> list[tuple[Load, Access]]:
+def _pairs(loop: Loop, program: Program) -> list[tuple[Load, Access]]:
+    dependences, called = program.dependences, program.footprints.of_calls(loop.body)
     known = dependences.nesting.context
     stores = Neighbours((x for x in loop.body.walk() if isinstance(x, Store)), dependences)
     direct: list[Node] = [node for node in loop.body.nodes if node in known]
@@ -57,7 +57,7 @@ def _pairs(loop: Loop, dependences: Dependences) -> list[tuple[Load, Access]]:
 
     pairs: list[tuple[Load, Access]] = []
     for load in direct:
-        if not isinstance(load, Load):
+        if not isinstance(load, Load) or load.memory in called.changed:
             continue
         address = dependences.address(load)
         stride = dependences.stride(address, loop)

@@ -5,14 +5,16 @@ Själander, TECS 2020).
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
+from hlsgen.analysis.footprints import Footprint, Footprints
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Effect, Get, Put, Request, Store
-from hlsgen.ir.graph import TOKEN, Node
+from hlsgen.ir.effects import Access, Announce, Effect, Get, Load, Put, Request, Store
+from hlsgen.ir.graph import TOKEN, Node, Region, Value
 from hlsgen.ir.storage import Memory, Stream
 from hlsgen.ir.structure import Function, Loop
+from hlsgen.ir.subroutines import Subroutine, calls_in, subroutines_of
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.carry import State, carry
 from hlsgen.passes.program import Program
@@ -35,6 +37,8 @@ class Order:
     def __init__(self) -> None:
         self.signals: dict[Node, dict[Edge, None]] = defaultdict(dict)
         self.waits: dict[Node, dict[Edge, None]] = defaultdict(dict)
+        self.joins: dict[Node, list[Edge]] = defaultdict(list)
+        """The edges that take an effect's token beside those that they hold."""
 
     def add(self, first: Effect, second: Effect, fresh_in: Loop | None, as_of: Loop | None) -> None:
         self.signals[first][Edge(first, fresh_in)] = None
@@ -52,6 +56,40 @@ class Order:
                 ends[node.stream, isinstance(node, Get)].append(node)
         for end, sites in ends.items():
             self.chain(end, sites)
+
+    def take_turns(self, function: Function, footprints: Footprints) -> None:
+        """Orders each call with all that it may conflict with, other calls included.
+
+        A subroutine returns only once its effects are done, so the order holds for those too.
+        """
+        subroutines = subroutines_of(function)
+        own = Region([node for node in function.body.nodes if not isinstance(node, Subroutine)])
+        for caller in (*subroutines, None) if subroutines else ():
+            body = caller.body if caller else own
+            effects = [node for node in body.walk() if isinstance(node, Effect)]
+            for callee, calls in calls_in(body).items():
+                returned, pending = Edge((callee, "returned")), Edge((callee, "pending"))
+                for call in calls:
+                    for edge in returned, pending:
+                        self.signals[call][edge] = self.waits[call][edge] = None
+                for effect in effects:
+                    conflicts = footprints.of(effect).conflicts_with(footprints.subroutines[callee])
+                    if conflicts and returned not in self.signals[effect]:
+                        self.waits[effect][returned] = None
+                        self.joins[effect].append(pending)
+            if caller:
+                self._return_last(caller, effects[:-1], footprints.of_kernel)
+
+    def _return_last(
+        self, subroutine: Subroutine, effects: list[Effect], kernel: Footprint
+    ) -> None:
+        finished = Edge((subroutine, "finished"))
+        self.waits[subroutine.exit][finished] = self.signals[subroutine.exit][finished] = None
+        for effect in effects:
+            if not isinstance(effect, Announce) and (
+                not isinstance(effect, Load) or effect.memory in kernel.changed
+            ):
+                self.joins[effect].append(finished)
 
     def connect(self, function: Function) -> bool:
         """Replaces all state edges, and tells whether there were or now are any.
@@ -80,14 +118,22 @@ class Order:
             builder = Builder(node.location)
             if isinstance(node, Effect):
                 waited = dict.fromkeys(state[edge] for edge in self.waits[node])
-                tokens = [token for token in waited if token != TOKEN] or [TOKEN]
-                node.after = builder.emit(op.JOIN, *tokens, width=0) if tokens[1:] else tokens[0]
+                node.after = _join(builder, waited)
+            builder.nodes.append(node)
+            if isinstance(node, Effect):
                 for edge in self.signals[node]:
                     state[edge] = node.done
-            return [*builder.nodes, node]
+                for edge in self.joins[node]:
+                    state[edge] = _join(builder, [state[edge], node.done])
+            return builder.nodes
 
         carry(function.body, edges, visit, enter)
         return True
+
+
+def _join(builder: Builder, tokens: Iterable[Value]) -> Value:
+    tokens = [token for token in tokens if token != TOKEN] or [TOKEN]
+    return builder.emit(op.JOIN, *tokens, width=0) if tokens[1:] else tokens[0]
 
 
 def accesses_by_memory(function: Function) -> dict[Memory, list[Access]]:
@@ -108,6 +154,7 @@ def thread_state(program: Program) -> bool:
     """
     function, order = program.function, Order()
     order.chain_stream_ends(function)
+    order.take_turns(function, program.footprints)
     gets: dict[Stream, list[Get]] = defaultdict(list)
     for node in function.body.walk():
         if isinstance(node, Get):

@@ -7,6 +7,7 @@ from hlsgen.api.design import options_for
 from hlsgen.api.sources import source_of
 from hlsgen.compiler import compile_procedure
 from tests.system.common import ROOT
+from tests.system.test_subroutines import fields
 
 EXAMPLES = sorted(x for x in (ROOT / "examples").iterdir() if x.suffix in (".py", ".c"))
 
@@ -37,6 +38,7 @@ SAMPLES = {x.name: (x, {}) for x in EXAMPLES} | {
     "assorted": (assorted, {"mhz": 200}),
     "queued": (tally, {"ordering": "lsq", "latency": 3}),
     "on RAMs": (ROOT / "examples" / "matvec.py", {"memory": "ram", "mhz": 200}),
+    "subroutine": (fields, {}),
     "interleaved": (ROOT / "examples" / "binary_search.py", {"latency": 8}),
 }
 

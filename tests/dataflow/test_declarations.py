@@ -108,7 +108,7 @@ def run(element, kernel, cycles, ready):
 
 
 # When these answer depends on a condition, a tag, or hardware that they share.
-STEERED = df.Branch, df.Mux, df.Header, df.Reorder, df.Store, df.Put, df.QueuedLoad
+STEERED = df.Branch, df.Mux, df.Header, df.Reorder, df.Store, df.Put, df.QueuedLoad, df.Call
 
 
 @pytest.mark.parametrize(

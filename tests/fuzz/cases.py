@@ -2,12 +2,14 @@
 
 import linecache
 import shlex
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
+from hlsgen.analysis.inlining import Helper
 from hlsgen.frontend.python import PythonSource
 from tests.fuzz import reference
 
@@ -52,6 +54,8 @@ class PythonCase:
     iterations: int = ITERATIONS
     is_short: bool = True
     """Whether it costs little to interpret after every pass."""
+    shares: bool = False
+    """Every helper that can be is shared, however small."""
 
     suffix = ".py"
 
@@ -84,6 +88,7 @@ class CCase:
     options: dict
     top: str
     iterations: int = ITERATIONS
+    shares: bool = False
 
     suffix = ".c"
     is_short = False
@@ -124,7 +129,8 @@ class CCase:
 
 @contextmanager
 def _saved(case):
-    with TemporaryDirectory(prefix="hlsgen-fuzz-") as folder:
+    sharing = patch.object(Helper, "is_worth_sharing", True) if case.shares else nullcontext()
+    with TemporaryDirectory(prefix="hlsgen-fuzz-") as folder, sharing:
         path = Path(folder, f"case{case.suffix}")
         path.write_text(str(case))
         try:

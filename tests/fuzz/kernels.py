@@ -53,7 +53,7 @@ class _Kernel:
         lines += [f"def fuzzed({', '.join(self.parameters)}) -> tuple[{results}]:"]
         lines += indented([*writer.declarations, *body, leave])
         calls = [[make() for make in self.arguments] for _ in range(dice.pick([2, 3, 3]))]
-        return PythonCase("\n".join(lines), self.options, calls)
+        return PythonCase("\n".join(lines), self.options, calls, shares=dice.chance(60))
 
     def _parameter(self, name, annotation, make):
         self.parameters.append(f"{name}: {annotation}")

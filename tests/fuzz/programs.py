@@ -20,7 +20,7 @@ def csmith_case(dice):
     if "--no-pointers" in flags:
         # Csmith proves pointers valid for one call only.
         program = program.replace("    func_1();\n", 2 * "    func_1();\n")
-    return CCase(program, options, "func_1")
+    return CCase(program, options, "func_1", shares=dice.chance(60))
 
 
 def _flags(dice):

@@ -1,37 +1,46 @@
-"""From C files to one program, which is run natively, and to one flat function, for hardware."""
+"""From C files to one program, which is run natively, and to flat functions, for hardware."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-import networkx as nx
-
 from hlsgen import limits
 from hlsgen.errors import Location, Refused
 from hlsgen.frontend.c import clang
-from hlsgen.frontend.c.channels import is_channel_function
 from hlsgen.frontend.c.lengths import declared_lengths
 from hlsgen.frontend.c.llvm import passes, shields
 from hlsgen.frontend.c.llvm.debug import DebugInfo
 from hlsgen.frontend.c.llvm.module import Function, Module, symbols_in
-from hlsgen.frontend.c.llvm.syntax import plain
+from hlsgen.frontend.c.llvm.syntax import Instruction, plain
+from hlsgen.frontend.c.origins import Origins
+from hlsgen.frontend.c.sharing import CallGraph
 from hlsgen.frontend.c.signature import ENTRY, Signature
 
 
 class Stage:
     """The whole program at one stage of its preparation."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, subroutines: Sequence[str] = ()) -> None:
         self.module = Module(text)
+        self._subroutines = subroutines
         self.debug = DebugInfo(self.module)
         self.function = cache(self.module.function)
 
     @cached_property
-    def entry(self) -> Function:
-        function = self.module.function(f"@{ENTRY}")
-        shields.remove_shields(function)
-        return function
+    def hardware(self) -> dict[str, Function]:
+        """The subroutines, then the kernel. No two have a variable's name in common."""
+        functions = {x: self.module.function(x) for x in (*self._subroutines, f"@{ENTRY}")}
+        for number, function in enumerate(functions.values()):
+            shields.remove_shields(function)
+            if number < len(self._subroutines):
+                function.add_suffix(f".s{number}")
+        return functions
+
+    def instructions(self) -> Iterator[Instruction]:
+        """Of all that becomes hardware."""
+        for function in self.hardware.values():
+            yield from function.instructions()
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ class Kernel:
     helpers: list[str]
     """The functions that the kernel calls, at any depth."""
     flat: Stage
-    """With helpers inlined, variables in registers, and no call that is for software only."""
+    """With most helpers inlined, variables in registers, and no call that is for software only."""
     shaped: Stage
     """Without dead code, and with loops tested at their ends."""
     shared: set[str]
@@ -91,12 +100,30 @@ def prepare(files: Sequence[Path], top: str | None, flags: Sequence[str]) -> Ker
     name, body = written.debug.name(node) or plain(symbol), written.debug.body(node)
     lengths = partial(declared_lengths, sources.home_of(symbol), flags, name, body)
     signature = Signature(symbol, written.function(symbol), written.debug, lengths)
-    helpers = _helpers(written, symbol)
-    shielded = shields.shield_operations(module, {symbol, *helpers})
-    flat = Stage(passes.flatten(f"{shielded}\n{signature.entry()}", ENTRY, map(plain, helpers)))
-    shaped = Stage(passes.shape(shields.shield_undefined(flat.module, f"@{ENTRY}"), ENTRY))
-    shared = _shared(module, symbol, helpers)
-    return Kernel(symbol, signature, sources, written, helpers, flat, shaped, shared)
+    calls = CallGraph(written, symbol)
+    shielded = shields.shield_operations(module, {symbol, *calls.helpers})
+    flat, subroutines = _flatten(f"{shielded}\n{signature.entry()}", calls)
+    functions = [*subroutines, f"@{ENTRY}"]
+    shaped = Stage(
+        passes.shape(shields.shield_undefined(flat.module, functions), functions), subroutines
+    )
+    shared = _shared(module, symbol, calls.helpers)
+    return Kernel(symbol, signature, sources, written, calls.helpers, flat, shaped, shared)
+
+
+def _flatten(text: str, calls: CallGraph) -> tuple[Stage, list[str]]:
+    """Inlines all but the subroutines, which it also gives."""
+    excluded: set[str] = set()
+    while True:
+        subroutines = calls.candidates(excluded)
+        calls.check_size(subroutines)
+        inlined = [helper for helper in calls.helpers if helper not in subroutines]
+        flat = Stage(passes.flatten(text, [*subroutines, f"@{ENTRY}"], inlined), subroutines)
+        # Sharing must not change the ports, unless the kernel is too large without it.
+        blurring = Origins(flat.hardware).blurring() if subroutines else set()
+        if not blurring or calls.size(calls.candidates(excluded | blurring)) > limits.OPERATIONS:
+            return flat, subroutines
+        excluded |= blurring
 
 
 def _candidates(program: Stage, files: Sequence[Path]) -> dict[str, Location]:
@@ -117,41 +144,6 @@ def _choose(program: Stage, files: Sequence[Path], top: str | None) -> str | Non
             return defined[name]
     candidates = list(_candidates(program, files))
     return candidates[0] if len(candidates) == 1 else None
-
-
-def _helpers(program: Stage, kernel: str) -> list[str]:
-    """The functions to inline. Refuses recursion, and more code than could ever be compiled."""
-    definitions = program.module.definitions
-    calls: nx.MultiDiGraph[str] = nx.MultiDiGraph()
-    calls.add_node(kernel)
-    pending = [kernel]
-    while pending:
-        caller = pending.pop()
-        for call in program.function(caller).instructions():
-            if call.callee in definitions and not is_channel_function(call.callee):
-                if call.callee not in calls:
-                    pending.append(call.callee)
-                calls.add_edge(caller, call.callee, call=call)
-    if not nx.is_directed_acyclic_graph(calls):
-        caller, callee, key = nx.find_cycle(calls, kernel)[-1]
-        raise Refused(
-            f"this call of `{plain(callee)}` is recursive, and a circuit has no stack",
-            program.debug.place(calls[caller][callee][key]["call"]),
-            "use a loop, with an array for the stack if it needs one",
-        )
-    sizes: dict[str, int] = {}
-    for function in reversed(list(nx.topological_sort(calls))):
-        inlined = sum(sizes[callee] for _, callee in calls.out_edges(function))
-        own = (each for each in program.function(function).instructions() if each.name)
-        sizes[function] = sum(each.opcode not in ("load", "alloca") for each in own) + inlined
-    limits.check(
-        sizes[kernel],
-        limits.OPERATIONS,
-        "operations after inlining",
-        program.debug.location(program.module.debug_node(kernel)),
-        "call large helpers from one place, in a loop",
-    )
-    return [function for function in calls if function != kernel]
 
 
 def _shared(module: Module, kernel: str, helpers: list[str]) -> set[str]:

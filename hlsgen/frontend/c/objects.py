@@ -1,4 +1,4 @@
-"""The objects that a kernel names, which pointers lead to them, and where each must live.
+"""The objects that a kernel names, and where each must live.
 
 An object can be on chip only if the circuit always knows when a pointer leads into it, and
 nothing depends on its address. Any other lives outside, at the address that the native run has.
@@ -13,15 +13,13 @@ import numpy as np
 from hlsgen import limits
 from hlsgen.errors import Location, Refused
 from hlsgen.frontend.c.channels import Role, role_of
-from hlsgen.frontend.c.kernel import Kernel
-from hlsgen.frontend.c.llvm.module import Function, symbols_in
-from hlsgen.frontend.c.llvm.shields import UNSPECIFIED
+from hlsgen.frontend.c.kernel import Kernel, Stage
+from hlsgen.frontend.c.llvm.module import symbols_in
 from hlsgen.frontend.c.llvm.syntax import Instruction, Operand, plain
 from hlsgen.frontend.c.llvm.types import Kind, Type
+from hlsgen.frontend.c.origins import UNKNOWN, Origins, passed_on
 from hlsgen.ir.storage import Array, Place
 
-UNKNOWN = "?"
-"""The origin of a pointer that was loaded or made from an integer, such as the null pointer."""
 TRANSFERS = ("memcpy", "memcpy.inline", "memmove", "memset", "memset.inline")
 
 
@@ -73,73 +71,6 @@ class Names:
         return name
 
 
-def passed_on(instruction: Instruction) -> list[Operand]:
-    """The operands of which the pointer that `instruction` gives is one, or an offset of one."""
-    if instruction.type.kind is not Kind.POINTER:
-        return []
-    match instruction.opcode:
-        case "getelementptr" | "freeze":
-            return instruction.operands[:1]
-        case "select":
-            return instruction.operands[1:]
-        case "phi":
-            return instruction.operands
-    return []
-
-
-class Origins:
-    """For each pointer in a function, the symbols of the objects that it may lead into."""
-
-    def __init__(self, function: Function) -> None:
-        self.definitions = {each.name: each for each in function.instructions() if each.name}
-        self._known = {each.name: frozenset([each.name]) for each in function.parameters}
-        derived = []
-        for name, instruction in self.definitions.items():
-            if instruction.opcode == "alloca":
-                self._known[name] = frozenset([name])
-            elif instruction.opcode == UNSPECIFIED:
-                self._known[name] = frozenset()
-            elif sources := passed_on(instruction):
-                self._known[name] = frozenset()
-                derived.append((name, sources))
-        changed = True
-        while changed:
-            changed = False
-            for name, sources in derived:
-                origins = frozenset().union(*map(self.of, sources))
-                changed |= origins != self._known[name]
-                self._known[name] = origins
-
-    def of(self, pointer: Operand) -> frozenset[str]:
-        if pointer.expression is not None and pointer.expression.opcode == "getelementptr":
-            return self.of(pointer.expression.operands[0])
-        if pointer.name.startswith("@"):
-            return frozenset([pointer.name])
-        if pointer.undefined:
-            return frozenset()
-        return self._known.get(pointer.name, frozenset([UNKNOWN]))
-
-    def definition(self, operand: Operand) -> Instruction | None:
-        return operand.expression or self.definitions.get(operand.name)
-
-    def behind(self, operand: Operand) -> Operand | None:
-        """The pointer of which `operand` is the address as an integer."""
-        cast = self.definition(operand)
-        return cast.operands[0] if cast and cast.opcode in ("ptrtoint", "ptrtoaddr") else None
-
-    def same_object(self, first: Operand | None, second: Operand | None) -> bool:
-        return bool(first and second and len(self.of(first) | self.of(second)) == 1)
-
-    def compares_object_with_null(self, instruction: Instruction) -> bool:
-        """Whether this tests for null a pointer that leads into a variable, and so never is."""
-        if instruction.opcode != "icmp" or instruction.predicate not in ("eq", "ne"):
-            return False
-        pointer, null = sorted(instruction.operands, key=lambda operand: operand.text == "null")
-        return null.text == "null" and all(
-            origin.startswith("@") or origin in self.definitions for origin in self.of(pointer)
-        )
-
-
 def _mentions(operand: Operand) -> Iterator[Operand]:
     """The operand, and all that it is made of."""
     yield operand
@@ -164,7 +95,7 @@ def _discreet_uses(instruction: Instruction, origins: Origins) -> list[Operand]:
         or instruction.intrinsic in (*TRANSFERS, "lifetime.start", "lifetime.end", "prefetch")
     ):
         return operands
-    return []
+    return list(filter(origins.is_handed_on, operands))
 
 
 @dataclass
@@ -176,10 +107,10 @@ class _Uses:
     """Those whose real address matters."""
 
 
-def _survey(function: Function) -> _Uses:
-    origins = Origins(function)
+def _survey(stage: Stage) -> _Uses:
+    origins = Origins(stage.hardware)
     uses = _Uses({}, set(), set())
-    for instruction in function.instructions():
+    for instruction in stage.instructions():
         if "lifetime" in instruction.intrinsic:
             continue
         if instruction.opcode == "store":
@@ -208,7 +139,7 @@ class Objects:
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._uses = _survey(kernel.flat.entry)
+        self._uses = _survey(kernel.flat)
         self._add_folded_addresses()
         parameters = kernel.signature.parameters
         self._unique = Names([slot.name for slot in parameters])
@@ -222,7 +153,7 @@ class Objects:
         found += [self._global(symbol) for symbol in self._uses.named if symbol in variables]
         found += [
             self._local(instruction)
-            for instruction in kernel.flat.entry.instructions()
+            for instruction in kernel.flat.instructions()
             if instruction.opcode == "alloca" and instruction.name in self._uses.named
         ]
         for each in found:
@@ -243,7 +174,7 @@ class Objects:
                     first_uses[symbol] = uses.named.get(table) or first_uses[table]
                     tables.append(symbol)
         if first_uses:
-            shaped = _survey(self._kernel.shaped.entry)
+            shaped = _survey(self._kernel.shaped)
             late = [x for x in first_uses if x in shaped.named and x not in uses.named]
             uses.named |= {symbol: first_uses[symbol] for symbol in late}
             uses.exposed |= {*late, *shaped.exposed.intersection(first_uses)}

@@ -16,7 +16,9 @@ class Builder:
         self.steps = [Step()]
         self.step = self.steps[0]
         self.is_reachable = True
-        self._work = 0
+        self.is_unrolled = False
+        """Within a loop that the source asks to unroll."""
+        self.work = 0
         self._nesting = 0
 
     def refusal(self, reason: str, remedy: str) -> Refused:
@@ -31,9 +33,9 @@ class Builder:
             raise Refused(error.reason, error.location or self.location, error.remedy) from None
 
     def count_work(self) -> None:
-        self._work += 1
+        self.work += 1
         what, remedy = "operations after inlining", "use a loop, or split the kernel"
-        limits.check(self._work, limits.OPERATIONS, what, self.location, remedy)
+        limits.check(self.work, limits.OPERATIONS, what, self.location, remedy)
 
     @contextmanager
     def nested(self) -> Iterator[None]:
@@ -47,6 +49,15 @@ class Builder:
         )
         yield
         self._nesting -= 1
+
+    @contextmanager
+    def apart(self) -> Iterator[list[Step]]:
+        """What is built meanwhile goes into steps of its own."""
+        outer = self.steps, self.step
+        self.steps = []
+        self.enter(Step())
+        yield self.steps
+        self.steps, self.step = outer
 
     def add(self, op: Op, *operands: Term, **fields: Any) -> Term:
         if op not in (Op.NAME, Op.WRAP):

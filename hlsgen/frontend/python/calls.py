@@ -1,10 +1,10 @@
-"""Translates calls: of helpers, which are inlined, and of the functions that the language knows."""
+"""Translates calls: of helpers, and of the functions that the language knows."""
 
 import ast
 import inspect
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial, reduce
 from typing import Any
 
@@ -103,11 +103,21 @@ class Calls(Expressions):
                 )
             caller = caller.caller
         defaults = {k: self.lift(v) for k, v in helper.defaults.items() if k not in given}
-        outer = self.frame
-        frame = Frame(helper, outer, (*outer.callers, node.lineno), (*outer.key, node))
+        outer, arguments = self.frame, defaults | given
+        for name, value in arguments.items():
+            if isinstance(wanted := helper.types.get(name), ScalarType) and isinstance(
+                value, Scalar
+            ):
+                arguments[name] = self.arithmetic.convert(value, wanted)
+
+        def inline(arguments: dict[str, object], form: Hashable | None) -> object:
+            key = (*outer.key, node) if form is None else (form,)
+            frame = Frame(helper, outer, (*outer.callers, node.lineno), key)
+            with self.builder.nested():
+                return self.inline(frame, arguments)
+
         self.builder.count_work()
-        with self.builder.nested():
-            return self.inline(frame, defaults | given)
+        return self.subroutines.call(helper, arguments, inline)
 
     def _handler(self, function: object, node: ast.Call, name: str) -> Callable[..., object]:
         arithmetic, scalar = self.arithmetic, self.as_scalar

@@ -8,16 +8,17 @@ from dataclasses import replace
 from hlsgen import limits
 from hlsgen.errors import Location, Refused
 from hlsgen.frontend.python import intervals
-from hlsgen.frontend.python.terms import JOINS, Op, Step, Term
+from hlsgen.frontend.python.terms import JOINS, Op, Routine, Step, Term
 from hlsgen.frontend.python.widths import Widths
 from hlsgen.ir import operations as ir
-from hlsgen.ir.cfg import Block
+from hlsgen.ir.cfg import Block, Procedure
 from hlsgen.ir.directives import FULLY, Directives
 from hlsgen.ir.effects import Get, Put
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Undefined, Value
 from hlsgen.ir.intervals import Interval, hull
 from hlsgen.ir.pointers import Offset, Prefetch, Read, Write
 from hlsgen.ir.storage import bytes_for
+from hlsgen.ir.subroutines import Invoke
 
 _MODULAR = {
     Op.ADD: ir.ADD,
@@ -45,6 +46,8 @@ class Emitter:
         self._values: dict[Term, Value] = {}
         self._arriving: dict[Term, Value] = {}
         """A join copies this variable, so that its predecessors may set it before they branch."""
+        self._returned: dict[tuple[Term, Term], Value] = {}
+        """By the call, and the term that its routine returns."""
         self._block = Block()
         self._location: Location | None = None
 
@@ -71,6 +74,27 @@ class Emitter:
             self._copy(term, variable)
         return blocks[steps[0]]
 
+    def subroutine(self, routine: Routine) -> Procedure:
+        results = list(self._results_of(routine).items())
+        return Procedure(
+            routine.subroutine.name,
+            [parameter.detail for parameter in routine.parameters],
+            [variable for _, variable in results],
+            self.emit(routine.steps, results),
+            location=routine.subroutine.location,
+        )
+
+    def _results_of(self, routine: Routine) -> dict[Term, Value]:
+        widths = {term: self._widths.bits(term) for term in routine.results}
+        return {term: Value(bits, "result") for term, bits in widths.items() if bits}
+
+    def _call(self, call: Term) -> Node:
+        routine, results = call.detail, self._results_of(call.detail)
+        pairs = zip(call.operands, routine.parameters, strict=True)
+        arguments = [self._fit(term, parameter.detail.width) for term, parameter in pairs]
+        self._returned |= {(call, term): value for term, value in results.items()}
+        return Invoke(routine.subroutine, arguments, results.values(), call.location)
+
     def _directives(self, step: Step) -> Directives:
         if step.directives.unroll != FULLY:
             return step.directives
@@ -87,7 +111,9 @@ class Emitter:
         if bits > limits.WIDTH:
             reason = f"this value needs more than the limit of {limits.WIDTH:,} bits"
             raise Refused(reason, term.location, _WRAP_SOONER)
-        if bits and (term.op in (Op.WRITE, Op.PUT, Op.PREFETCH)):
+        if term.op is Op.CALL:
+            self._add(self._call(term))
+        elif bits and (term.op in (Op.WRITE, Op.PUT, Op.PREFETCH)):
             self._add(self._send(term))
         elif bits and not self._widths.is_constant(term):
             self._values[term] = value = self._compute(term, bits)
@@ -164,6 +190,9 @@ class Emitter:
             case Op.NAME | Op.WRAP:
                 same = self._ranges[term] == self._ranges[operands[0]]
                 return self._value(operands[0]) if same else self._fit(operands[0], bits)
+            case Op.RESULT:
+                returned = self._returned[operands[0], operands[1]]
+                return self._resize(returned, bits, self._ranges[term].is_signed)
             case Op.INVERT:
                 return self._apply(ir.XOR, self._fit(operands[0], bits), Constant(bits, -1))
             case Op.SHIFT_LEFT:

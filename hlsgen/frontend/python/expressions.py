@@ -14,6 +14,7 @@ from hlsgen.frontend.python.arithmetic import Arithmetic
 from hlsgen.frontend.python.builder import Builder
 from hlsgen.frontend.python.flow import Flow, Forecast, Path, Variables
 from hlsgen.frontend.python.storage import Storage
+from hlsgen.frontend.python.subroutines import Subroutines
 from hlsgen.frontend.python.values import (
     NOTHING,
     UNSET,
@@ -69,6 +70,7 @@ class Expressions(ABC):
         self.arithmetic = Arithmetic(self.builder)
         self.flow = Flow(self.builder, self.arithmetic, forecast)
         self.storage = Storage(self.builder, self.arithmetic, {x.arg for x in kernel.parameters})
+        self.subroutines = Subroutines(self.builder, self.storage, forecast)
         self.frame = Frame(kernel)
         self.unassigned: list[Refused] = []
         """Reads of variables with no value, which a better forecast may yet give one."""

@@ -53,12 +53,14 @@ class Loop:
 
 
 class Forecast:
-    """The form of each variable that goes round a loop.
+    """The form of each variable that goes round a loop, and the helpers that are called often.
 
-    That is only known at the loop's end, so a kernel is translated until this holds still.
+    These are only known later, so a kernel is translated until they hold still.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, may_share: bool) -> None:
+        self.may_share = may_share
+        self.shared: set[Hashable] = set()
         self.forms: dict[tuple[Hashable, str], object] = {}
         self.has_changed = False
         self._rounds = 0
@@ -66,6 +68,10 @@ class Forecast:
     def begin_round(self) -> None:
         self.has_changed = False
         self._rounds += 1
+
+    def share(self, form: Hashable) -> None:
+        self.shared.add(form)
+        self.has_changed = True
 
     def form(self, key: Hashable, name: str, first: object) -> object:
         """At the top of a loop, given the variable's form before it."""

@@ -13,7 +13,8 @@ from hlsgen.errors import Error, Location, Mismatch, Refused
 from hlsgen.frontend.collector import collector_paused
 from hlsgen.frontend.python.encoding import decode, encode
 from hlsgen.frontend.python.image import Image
-from hlsgen.frontend.python.translation import LENGTHS, Translation, result_types, translate
+from hlsgen.frontend.python.storage import LENGTHS
+from hlsgen.frontend.python.translation import Translation, result_types, translate
 from hlsgen.ir.calls import Call, Executor
 from hlsgen.ir.cfg import Procedure
 from hlsgen.language import Kernel

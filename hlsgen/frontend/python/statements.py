@@ -219,8 +219,11 @@ class Statements(Calls):
         frame.breaks, frame.continues = [], []
         loop = flow.open_loop((frame.key, node), frame.variables, _assigned(node), top)
         frame.variables = loop.variables
+        was_unrolled = builder.is_unrolled
+        builder.is_unrolled |= directives.unroll not in (None, 1)
         with builder.nested():
             body()
+        builder.is_unrolled = was_unrolled
         builder.location = location
         frame.variables = flow.merge(frame.continues + flow.leave(frame.variables))
         if builder.is_reachable:

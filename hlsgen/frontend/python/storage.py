@@ -12,9 +12,12 @@ from hlsgen.frontend.python.terms import Op, Step, Term
 from hlsgen.frontend.python.values import ArrayReference, Layout, Queue, Scalar, kind_of
 from hlsgen.frontend.python.widths import Widths
 from hlsgen.ir.graph import POINTER_WIDTH
+from hlsgen.ir.intervals import Interval
 from hlsgen.ir.storage import Array, Ends, Place, Stream, bytes_for
 from hlsgen.language.arrays import Table
 from hlsgen.language.types import ArrayType
+
+LENGTHS = Interval(0, limits.ARRAY_WORDS - 1)
 
 
 def row_size(wanted: ArrayType) -> int:

@@ -9,6 +9,7 @@ from hlsgen.errors import Location
 from hlsgen.ir.directives import Directives
 from hlsgen.ir.intervals import Interval
 from hlsgen.ir.operations import FDIV, FSQRT
+from hlsgen.ir.subroutines import Subroutine
 from hlsgen.language.software import Watch
 
 
@@ -52,10 +53,12 @@ class Op(Enum):
     PREFETCH = auto()  # pointer; the channel
     PUT = auto()  # data; the channel
     GET = auto()  # ; the channel
+    CALL = auto()  # arguments; the routine
+    RESULT = auto()  # its CALL, what the routine returns
 
 
 JOINS = (Op.MERGE, Op.CARRIED, Op.COUNTER)
-EFFECTS = (Op.WRITE, Op.PREFETCH, Op.PUT, Op.GET)
+EFFECTS = (Op.WRITE, Op.PREFETCH, Op.PUT, Op.GET, Op.CALL)
 
 
 @dataclass(eq=False, slots=True)
@@ -93,3 +96,13 @@ class Step:
     location: Location | None = None
     loop: Location | None = None
     directives: Directives = field(default_factory=Directives)
+
+
+@dataclass(eq=False)
+class Routine:
+    """The steps of a subroutine. The first is its entry, and the last returns."""
+
+    subroutine: Subroutine
+    parameters: list[Term]
+    steps: list[Step]
+    results: dict[Term, None] = field(default_factory=dict)

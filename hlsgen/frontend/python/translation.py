@@ -2,26 +2,24 @@
 
 from dataclasses import dataclass
 
-from hlsgen import limits
 from hlsgen.errors import Refused
 from hlsgen.frontend.collector import collector_paused
 from hlsgen.frontend.python.arithmetic import range_of
 from hlsgen.frontend.python.emission import Emitter
 from hlsgen.frontend.python.flow import Forecast
 from hlsgen.frontend.python.statements import Statements
+from hlsgen.frontend.python.storage import LENGTHS
 from hlsgen.frontend.python.terms import EFFECTS, Op, Term
 from hlsgen.frontend.python.values import Layout, Queue, Scalar, kind_of
 from hlsgen.frontend.python.widths import Widths
 from hlsgen.ir.cfg import Procedure
 from hlsgen.ir.graph import Value
-from hlsgen.ir.intervals import Interval
 from hlsgen.ir.storage import Ends, Place
 from hlsgen.language import syntax
 from hlsgen.language.definitions import Definition
 from hlsgen.language.software import Watch
 from hlsgen.language.types import ArrayType, ScalarType, StreamType
 
-LENGTHS = Interval(0, limits.ARRAY_WORDS - 1)
 _STREAM_DEPTH = 1
 """The least that a channel can have. Whoever connects to the port may add a FIFO."""
 
@@ -40,7 +38,23 @@ def result_types(kernel: Definition) -> list[ScalarType]:
 
 
 def translate(kernel: Definition) -> Translation:
-    forecast = Forecast()
+    """A shared helper knows less of its arguments than a copy would, which may not do."""
+    forecast = Forecast(may_share=True)
+    try:
+        translation = _translate(kernel, forecast)
+    except Refused:
+        if not forecast.shared:
+            raise
+    else:
+        # Software watches an unbounded value at one call, and each copy has channels of its own.
+        watched = any(watch.callers for watch in translation.watches)
+        channels = any(stream.ends is Ends.BOTH for stream in translation.procedure.streams)
+        if not forecast.shared or not (watched or channels):
+            return translation
+    return _translate(kernel, Forecast(may_share=False))
+
+
+def _translate(kernel: Definition, forecast: Forecast) -> Translation:
     with syntax.deep_recursion(kernel.location):
         while True:
             forecast.begin_round()
@@ -100,7 +114,8 @@ class _Attempt(Statements):
 
     @collector_paused()
     def finish(self, results: list[Scalar]) -> Translation:
-        steps = self.builder.steps
+        routines = self.subroutines.routines.values()
+        steps = [*self.builder.steps, *(step for routine in routines for step in routine.steps)]
         types = result_types(self._kernel)
         outputs = [(x.term, Value(t.width, "result")) for x, t in zip(results, types, strict=True)]
         widths = Widths(
@@ -118,11 +133,12 @@ class _Attempt(Statements):
             f"{watch.location}: `{watch.name}` has no bound, so the circuit gives it 64 signed bits"
             for watch in watches
         ]
+        emitter = Emitter(widths)
         procedure = Procedure(
             self._kernel.name,
             [*self._parameters, *lengths.values()],
             [variable for _, variable in outputs],
-            Emitter(widths).emit(steps, outputs),
+            emitter.emit(self.builder.steps, outputs),
             [
                 array
                 for address, array in self.storage.arrays.items()
@@ -131,5 +147,6 @@ class _Attempt(Statements):
             self.storage.channels,
             self._kernel.location,
             list(dict.fromkeys(notes)),
+            {routine.subroutine: emitter.subroutine(routine) for routine in routines},
         )
         return Translation(procedure, {name: x.name for name, x in lengths.items()}, watches)

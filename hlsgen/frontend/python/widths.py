@@ -16,6 +16,7 @@ ALL = 4 * limits.WIDTH
 
 _RULES: dict[Op, Callable[..., Interval]] = {
     Op.NAME: lambda value: value,
+    Op.RESULT: lambda _call, value: value,
     Op.ADD: intervals.add,
     Op.SUBTRACT: intervals.subtract,
     Op.MULTIPLY: intervals.multiply,
@@ -40,7 +41,7 @@ _RULES: dict[Op, Callable[..., Interval]] = {
     Op.ADVANCE: lambda now, step, stop: hull(now, intervals.add(now, step), stop),
 }
 _MODULAR = (
-    *(Op.MERGE, Op.CARRIED, Op.NAME, Op.WRAP, Op.INVERT),
+    *(Op.MERGE, Op.CARRIED, Op.NAME, Op.WRAP, Op.RESULT, Op.INVERT),
     *(Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.AND, Op.OR, Op.XOR),
 )
 _WIDEST_INDEX = 33
@@ -197,7 +198,7 @@ class Widths:
 
 
 _LOWEST, _HIGHEST = Interval(INT64.low, INT64.low), Interval(INT64.high, INT64.high)
-_ALWAYS_RUN = (Op.WRITE, Op.PREFETCH, Op.PUT)
+_ALWAYS_RUN = (Op.WRITE, Op.PREFETCH, Op.PUT, Op.CALL)
 
 
 def _stated_width(term: Term) -> int:

@@ -30,6 +30,8 @@ class Program:
             parameters = [(each.name, _declared(each)) for each in helper.parameters]
             lines += self._header(f"static {_type(helper.type)} {helper.name}", parameters)
             lines += [*_braced([f"return {_value(helper.value)};"]), ""]
+        for subroutine in self.kernel.all(tree.Subroutine):
+            lines += [*_subroutine(subroutine), ""]
         return "\n".join([*lines, *self._kernel(), "", *self._main(calls)])
 
     def _declarations(self):
@@ -121,6 +123,18 @@ class Program:
         return ["int main(void)", *_braced([*lines, "return 0;"])]
 
 
+def _subroutine(subroutine):
+    """It reaches the variables that it assigns through pointers."""
+    results = subroutine.results
+    parameters = [
+        f"{_type(x.type)} *{x.name}_at" if x in results else _declared(x)
+        for x in subroutine.parameters
+    ]
+    body = [f"{_declared(x)} = *{x.name}_at;" for x in results] + _block(subroutine.body)
+    body += [f"*{x.name}_at = {x.name};" for x in results]
+    return [f"static void {subroutine.name}({', '.join(parameters) or 'void'})", *_braced(body)]
+
+
 def _is_odd(scalar):
     return scalar is not None and scalar.width not in (8, 16, 32, 64)
 
@@ -189,6 +203,9 @@ def _statement(statement):
             return [f"for ({first}; {test}; {stepping})", *_braced(_block(body))]
         case tree.While(test, body):
             return [f"while ({_value(test)})", *_braced(_block(body))]
+        case tree.Subroutine(name):
+            arguments = ("&" * (x in statement.results) + x.name for x in statement.parameters)
+            return [f"{name}({', '.join(arguments)});"]
         case tree.Break():
             return ["break;"]
         case tree.Send(channel, index) if channel.array:

@@ -31,10 +31,11 @@ def python_case(dice):
     kernel, layout, options, count = _draw(dice, has_streams=True)
     text = python.kernel_text(dice, kernel, layout)
     calls = [python.call_text(dice, kernel, layout) for _ in range(count)]
-    return PythonCase(text, options, calls, ITERATIONS + kernel.iterations, is_short=False)
+    iterations = ITERATIONS + kernel.iterations
+    return PythonCase(text, options, calls, iterations, is_short=False, shares=dice.chance(80))
 
 
 def c_case(dice):
     kernel, layout, options, calls = _draw(dice, has_streams=False)
     text = c.Program(dice, kernel, layout).text(calls)
-    return CCase(text, options, "kernel", ITERATIONS + kernel.iterations)
+    return CCase(text, options, "kernel", ITERATIONS + kernel.iterations, shares=dice.chance(80))

@@ -17,10 +17,12 @@ from tests.fuzz.shapes.tree import (
     Let,
     Print,
     Send,
+    Subroutine,
     Take,
     While,
     increase,
     plus,
+    walk,
 )
 from tests.fuzz.values import Scalar
 
@@ -51,10 +53,27 @@ class Idioms(Loops):
             self.arithmetic: 8,
         }
         for _ in range(1 + dice.chance(10)):
-            self.kernel.body += dice.weighted(weights)(Scope())
+            before = self.kernel.iterations
+            statements = dice.weighted(weights)(Scope())
+            while dice.chance(14) and not any(isinstance(x, Channel) for x in walk(statements)):
+                statements = self.called_again(statements, self.kernel.iterations - before)
+            self.kernel.body += statements
         if self.kernel.results and dice.chance(12):
             self.kernel.body.append(Print(self.kernel.results[0].variable))
         return self.kernel
+
+    def called_again(self, statements, iterations):
+        """Makes them a helper, which is called around other work on the same arrays."""
+        dice, call = self.dice, Subroutine(self.name("step", None).name, statements)
+        self.kernel.iterations += 4 * iterations
+        between = self.statement(Scope())
+        if iterations > LONG // 16:
+            return [call, *between]
+        again = self.sometimes(Scope(), [call], 30) + dice.pick([[], self.statement(Scope())])
+        if dice.chance(50):
+            counter = self.name("again", None)
+            again = [For(counter, 0, "<", dice.pick([2, 3]), 1, again)]
+        return [call, *between, *again]
 
     def absorb(self, value):
         """Makes a value matter to the result."""

@@ -15,6 +15,13 @@ def kernel_text(dice, kernel, layout):
         names = ", ".join(each.name for each in helper.parameters)
         lines += [f"def {helper.name}({names}) -> {helper.type}:"]
         lines += [f"    return {_value(helper.value)}", ""]
+    for each in kernel.all(tree.Subroutine):
+        types = [
+            f": {x.type or 'i32'}" if isinstance(x, tree.Name) else "" for x in each.parameters
+        ]
+        names = ", ".join(x.name + text for x, text in zip(each.parameters, types, strict=True))
+        body = [*_block(each.body), f"return {_names(each.results)}"]
+        lines += [f"def {each.name}({names}):", *indented(body), ""]
     parameters = [f"{x.name}: {_array_type(x, x in layout.unsized)}" for x in layout.arrays]
     parameters += [f"{x.name}: {x.type}" for x in kernel.scalars]
     body = [f"{x.name} = zeros({x.type}, {x.shape[0]})" for x in kernel.arrays_in("local")]
@@ -66,6 +73,10 @@ def _array_type(array, unsized):
     return f"Array[{', '.join([str(array.type), *sizes])}]"
 
 
+def _names(items):
+    return "".join(f"{each.name}, " for each in items)
+
+
 def _block(statements):
     return [line for statement in statements for line in _statement(statement)]
 
@@ -89,6 +100,9 @@ def _statement(statement):
             return _block([tree.Let(counter, start), loop])
         case tree.While(test, body):
             return [f"while {_value(test)}:", *indented(_block(body))]
+        case tree.Subroutine(name):
+            call = f"{name}({_names(statement.parameters)})"
+            return [f"{_names(statement.results)}= {call}" if statement.results else call]
         case tree.Break():
             return ["break"]
         case tree.Send(channel, value):

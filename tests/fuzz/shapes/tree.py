@@ -172,6 +172,27 @@ class Print:
     value: object
 
 
+@dataclass(eq=False)
+class Subroutine:
+    """Statements in a function of their own. Standing in a block, it is a call of that."""
+
+    name: str
+    body: list
+
+    @property
+    def parameters(self):
+        nodes = list(walk(self.body))
+        own = {x.variable for x in nodes if isinstance(x, Let)}
+        own |= {x.counter for x in nodes if isinstance(x, For)}
+        used = [x for x in nodes if isinstance(x, Name | Array) and x not in own]
+        return list(dict.fromkeys(x for x in used if getattr(x, "place", "") != "table"))
+
+    @property
+    def results(self):
+        assigned = [x.target for x in walk(self.body) if isinstance(x, Assign)]
+        return [x for x in self.parameters if x in assigned]
+
+
 @dataclass
 class Kernel:
     scalars: dict[Name, list | None] = field(default_factory=dict)

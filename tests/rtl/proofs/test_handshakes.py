@@ -15,6 +15,7 @@ from hlsgen_rtl.loops import Admit, LoopConstant, LoopMux, LoopRegister, Reorder
 from hlsgen_rtl.memory import MemoryResponse, RamPort, RequestPort
 from hlsgen_rtl.ports import MemoryPort
 from hlsgen_rtl.steering import Arbiter, Branch, Mux
+from hlsgen_rtl.subroutines import CallSite
 from tests.rtl.harness import Bundle
 from tests.rtl.proofs.rig import Rig, check
 from tests.rtl.proofs.solver import solve
@@ -255,6 +256,18 @@ def call_control(rig, dut, latency):
     rig.claim("the arguments stand", dut.arguments == arguments, when=running)
 
 
+def call_site(rig, dut):
+    """Responses come at any time. The first after a request is this site's."""
+    calling, answered = Signal(), Signal()
+    asked = rig.deliver(dut.request, rig.tokens(dut.i), urgent=~calling, alone=True)
+    rig.set(Cat(dut.response.valid, dut.response.payload), rig.free(1 + len(dut.o.payload)))
+    is_own = rig.wire(dut.response.valid & calling & ~answered)
+    taken = rig.deliver(dut.o, rig.ledger(is_own, dut.response.payload, 1), latency=1, alone=True)
+    rig.update(calling, (calling | asked) & ~taken)
+    rig.update(answered, (answered | is_own) & ~taken)
+    rig.claim("it makes one call at a time", ~calling, when=asked)
+
+
 def port(protocol):
     return MemoryPort("a", protocol, 1, 1, reads=True, writes=True)
 
@@ -306,6 +319,7 @@ CASES = dict(
         case(ram_port, RamPort, port("ram"), 2, 2),
         case(call_control, CallControl, 2, 2, registered=False, given=[1]),
         case(call_control, CallControl, 2, 2, registered=True, given=[2]),
+        case(call_site, CallSite, 2, 2),
     ]
 )
 

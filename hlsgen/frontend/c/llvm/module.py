@@ -94,6 +94,15 @@ class Function:
     def entry(self) -> str:
         return next(iter(self.blocks))
 
+    def add_suffix(self, suffix: str) -> None:
+        """To the name of each of its variables."""
+        operands = (operand for each in self.instructions() for operand in each.operands)
+        named: Iterable[Operand | Instruction] = (*self.parameters, *self.instructions(), *operands)
+        for each in named:
+            if each.name.startswith("%"):
+                stem = each.name.removesuffix('"')
+                each.name = stem + suffix + each.name[len(stem) :]
+
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks.values():
             yield from block
@@ -153,6 +162,10 @@ class Module:
         """Of a tuple of metadata: nodes, strings and numbers. Any other node has none."""
         text = self._metadata.get(node, "").removeprefix("distinct ")
         return _ITEM.findall(text) if text.startswith("!{") else []
+
+    def attributes(self, group: str) -> list[str]:
+        found = re.search(rf"^attributes {group} = (.*)", self.text, re.MULTILINE)
+        return _ATTRIBUTE.findall(found[1]) if found else []
 
     def is_thread_local(self, variable: str) -> bool:
         words = takewhile(_precedes_kind, self.variables[variable].split(" "))

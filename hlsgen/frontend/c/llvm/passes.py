@@ -1,6 +1,6 @@
 """The few things that LLVM does for us: linking, inlining, and putting loops in shape."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 from hlsgen.errors import Refused
 from hlsgen.frontend.c.llvm.behaviour import define_behaviour
 from hlsgen.frontend.c.llvm.module import Module
-from hlsgen.frontend.c.llvm.syntax import Instruction
+from hlsgen.frontend.c.llvm.syntax import Instruction, plain
 
 _ROTATED_HEADER_SIZE = 400
 """Instructions in a loop's test that may be copied so as to test at the loop's end.
@@ -34,11 +34,12 @@ def _parse(text: str) -> Any:
     return llvm.parse_assembly(text, llvm.create_context())
 
 
-def _run(module: Any, function: str, passes: Iterable[str]) -> None:
-    manager = llvm.create_new_function_pass_manager()
-    for name in passes:
-        getattr(manager, f"add_{name}_pass")()
-    manager.run(module.get_function(function), _builder())
+def _run(module: Any, functions: Iterable[str], passes: Sequence[str]) -> None:
+    for function in functions:
+        manager = llvm.create_new_function_pass_manager()
+        for name in passes:
+            getattr(manager, f"add_{name}_pass")()
+        manager.run(module.get_function(plain(function)), _builder())
 
 
 def link(units: Sequence[str]) -> str:
@@ -62,33 +63,33 @@ def link(units: Sequence[str]) -> str:
     return str(first)
 
 
-def flatten(text: str, function: str, helpers: Iterable[str]) -> str:
-    """Inlines `helpers`, and keeps the variables of `function` in registers where it can."""
+def flatten(text: str, functions: Collection[str], helpers: Iterable[str]) -> str:
+    """Inlines `helpers`, and keeps the variables of `functions` in registers where it can."""
     module = _parse(Module(text).without_attributes({"noinline", "optnone"}))
     for helper in helpers:
-        module.get_function(helper).add_function_attribute("alwaysinline")
+        module.get_function(plain(helper)).add_function_attribute("alwaysinline")
     manager = llvm.create_new_module_pass_manager()
     manager.add_always_inliner_pass()
     manager.run(module, _builder())
-    _run(module, function, ["sroa", "instruction_namer"])
-    return _without_calls(module, function, "experimental.noalias.scope.decl")
+    _run(module, functions, ["sroa", "instruction_namer"])
+    return _without_calls(module, functions, "experimental.noalias.scope.decl")
 
 
-def shape(text: str, function: str) -> str:
+def shape(text: str, functions: Collection[str]) -> str:
     """Drops dead code, and moves each loop's test to its end."""
     module = _parse(text)
-    _run(module, function, ["sccp", "simplify_cfg"])
+    _run(module, functions, ["sccp", "simplify_cfg"])
     # A branch to a failed assertion has become an assumption, which keeps its test alive.
-    module = _parse(_without_calls(module, function, "assume"))
+    module = _parse(_without_calls(module, functions, "assume"))
     passes = ["aggressive_dce", "simplify_cfg", "loop_simplify", "loop_rotate", "simplify_cfg"]
-    _run(module, function, passes)
+    _run(module, functions, passes)
     return str(module)
 
 
-def _without_calls(module: Any, function: str, intrinsic: str) -> str:
+def _without_calls(module: Any, functions: Collection[str], intrinsic: str) -> str:
     callee = f"@llvm.{intrinsic}"
 
     def edit(instruction: Instruction) -> list[str] | None:
         return [] if instruction.callee == callee else None
 
-    return Module(str(module)).edited(edit, [callee], [f"@{function}"])
+    return Module(str(module)).edited(edit, [callee], functions)

@@ -69,12 +69,12 @@ def _may_overflow(instruction: Instruction) -> bool:
     return bool(divisor.type.count) or divisor.bits in (None, mask(divisor.type.width))
 
 
-def shield_undefined(module: Module, function: str) -> str:
+def shield_undefined(module: Module, functions: Collection[str]) -> str:
     """Else LLVM would drop all that follows a branch on an uninitialised variable."""
     shields, names = _Shields(), dict[Type, str]()
 
     def edit(instruction: Instruction) -> list[str] | None:
-        if instruction.opcode not in _DECIDING:
+        if instruction.opcode not in _DECIDING and instruction.callee not in functions:
             return None
         stand_ins = {
             position: names.setdefault(operand.type, f"%{UNSPECIFIED}.{len(names)}")
@@ -83,9 +83,11 @@ def shield_undefined(module: Module, function: str) -> str:
         }
         return [instruction.with_operands(stand_ins)]
 
-    module = Module(module.edited(edit, ("undef", "poison"), [function]))
+    module = Module(module.edited(edit, ("undef", "poison"), functions))
     definitions = [f"{name} = {shields.call(UNSPECIFIED, type_)}" for type_, name in names.items()]
-    return shields.declared_in(module.with_prologue(function, definitions))
+    for function in functions:
+        module = Module(module.with_prologue(function, definitions))
+    return shields.declared_in(module.text)
 
 
 def remove_shields(function: Function) -> None:

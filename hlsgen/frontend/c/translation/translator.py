@@ -7,14 +7,17 @@ from functools import partial, reduce
 from math import gcd
 
 from hlsgen import limits
+from hlsgen.errors import Location
 from hlsgen.frontend.c import channels
 from hlsgen.frontend.c.channels import Role
 from hlsgen.frontend.c.kernel import Kernel
 from hlsgen.frontend.c.llvm import shields
+from hlsgen.frontend.c.llvm.module import Function
 from hlsgen.frontend.c.llvm.syntax import BINARY, CASTS, Instruction, Operand, plain
 from hlsgen.frontend.c.llvm.types import Kind, Type
 from hlsgen.frontend.c.notes import notes_on
-from hlsgen.frontend.c.objects import TRANSFERS, UNKNOWN, Names, Objects, Origins
+from hlsgen.frontend.c.objects import TRANSFERS, Names, Objects
+from hlsgen.frontend.c.origins import UNKNOWN, Origins
 from hlsgen.frontend.c.translation import arithmetic, memory, refusals, trips
 from hlsgen.frontend.c.translation.builder import Builder
 from hlsgen.ir import operations as op
@@ -23,7 +26,8 @@ from hlsgen.ir.directives import FULLY, Directives
 from hlsgen.ir.effects import Get, Put
 from hlsgen.ir.graph import Constant, Undefined, Value
 from hlsgen.ir.pointers import Prefetch
-from hlsgen.ir.storage import bytes_for
+from hlsgen.ir.storage import Place, bytes_for
+from hlsgen.ir.subroutines import Invoke, Subroutine
 
 _HINTS = {"lifetime.start", "lifetime.end", "assume", "prefetch", "stacksave", "stackrestore"}
 _LARGEST_WORD = 8
@@ -37,26 +41,23 @@ class Translator:
         self._kernel = kernel
         self._objects = objects
         self._aliased = aliased
-        self._function = kernel.shaped.entry
         self._debug = kernel.shaped.debug
-        self._origins = Origins(self._function)
+        self._origins = Origins(kernel.shaped.hardware)
         self._b = Builder(kernel.signature.location)
-        self._blocks = {label: Block() for label in self._function.order}
         self._values: dict[str, Value] = {}
         # Predecessors write a phi's inbox, and its block reads it. So phis that feed one another
         # cannot overwrite what the others still need, and no edge needs a block of its own.
         self._inboxes: dict[str, Value] = {}
-        result = kernel.signature.result.type
-        self._results = [Value(result.width, "result")] if result.width else []
+        self._subroutines: dict[str, Subroutine] = {}
         slots = kernel.signature.parameters
         self.channels = channels.declare(
-            self._function.instructions(),
+            kernel.shaped.instructions(),
             self._debug.place,
             Names([each.name for each in objects] + [slot.name for slot in slots]),
         )
 
     def procedure(self) -> Procedure:
-        signature = self._kernel.signature
+        signature, stage = self._kernel.signature, self._kernel.shaped
         arrays = {each.symbol: each.array() for each in self._objects}
         scalars = {
             slot.symbol: Value(slot.type.width, slot.name)
@@ -64,24 +65,54 @@ class Translator:
             if slot.element is None
         }
         self._values = scalars | {symbol: array.address for symbol, array in arrays.items()}
+        *helpers, (_, kernel) = stage.hardware.items()
+        subroutines = {}
+        for symbol, function in helpers:
+            place = self._debug.location(function.debug)
+            parameters = {x.name: Value(x.type.width, _stem(x.name)) for x in function.parameters}
+            self._values |= parameters
+            self._subroutines[symbol] = subroutine = Subroutine(plain(symbol), place)
+            declared = (arrays[x.name] for x in function.instructions() if x.name in arrays)
+            subroutine.arrays = [array for array in declared if array.place is Place.LOCAL]
+            subroutines[subroutine] = self._body(
+                subroutine.name, function, list(parameters.values()), function.result, place
+            )
+        procedure = self._body(
+            self._kernel.name,
+            kernel,
+            list(scalars.values()),
+            signature.result.type,
+            signature.location,
+        )
+        return replace(
+            procedure,
+            arrays=list(arrays.values()),
+            streams=list(self.channels.values()),
+            notes=[*notes_on(self._kernel), *self._objects.notes],
+            subroutines=subroutines,
+        )
+
+    def _body(
+        self,
+        name: str,
+        function: Function,
+        parameters: list[Value],
+        result: Type,
+        place: Location | None,
+    ) -> Procedure:
+        self._function, self._b.location = function, place
+        self._blocks = {label: Block() for label in function.order}
+        self._results = [Value(result.width, "result")] if result.width else []
         for label, block in self._blocks.items():
             self._b.block = block
             self._block(label)
         latches: dict[str, list[Instruction]] = defaultdict(list)
-        for branch, header in self._function.back_edges():
+        for branch, header in function.back_edges():
             latches[header].append(branch)
         for header, branches in latches.items():
             self._describe_loop(header, branches)
-        return Procedure(
-            self._kernel.name,
-            list(scalars.values()),
-            self._results,
-            self._blocks[self._function.entry],
-            list(arrays.values()),
-            list(self.channels.values()),
-            signature.location,
-            [*notes_on(self._kernel), *self._objects.notes],
-        )
+        entry = self._blocks[function.entry]
+        return Procedure(name, parameters, self._results, entry, location=place)
 
     def _describe_loop(self, header: str, latches: list[Instruction]) -> None:
         block = self._blocks[header]
@@ -124,7 +155,7 @@ class Translator:
             elif (value := self._instruction(instruction)) is not None:
                 self._values[instruction.name] = value
                 if not value.name and not isinstance(value, Constant):
-                    value.name = _variable_name(instruction)
+                    value.name = _stem(instruction.name)
 
     def _check(self, type_: Type) -> None:
         if type_.lane.kind is Kind.EXOTIC:
@@ -149,7 +180,7 @@ class Translator:
         return whole
 
     def _inbox(self, phi: Instruction) -> Value:
-        return self._inboxes.setdefault(phi.name, Value(phi.type.width, _variable_name(phi)))
+        return self._inboxes.setdefault(phi.name, Value(phi.type.width, _stem(phi.name)))
 
     def _leave(self, label: str, terminator: Instruction) -> None:
         b, operands = self._b, terminator.operands
@@ -215,6 +246,10 @@ class Translator:
             self._transfer(instruction)
         elif role := channels.role_of(instruction):
             return self._channel(instruction, role)
+        elif subroutine := self._subroutines.get(instruction.callee):
+            results = [Value(instruction.type.width)] if instruction.type.width else []
+            b.append(Invoke(subroutine, list(map(self._value, operands)), results, b.location))
+            return next(iter(results), None)
         else:
             return self._pure(instruction)
         return None
@@ -388,6 +423,6 @@ class Translator:
         raise refusals.unsupported(call, self._kernel.shaped.module, b.location)
 
 
-def _variable_name(instruction: Instruction) -> str:
+def _stem(name: str) -> str:
     """LLVM derives names such as `sum.0.i` from the source's."""
-    return plain(instruction.name).partition(".")[0].lstrip("0123456789")
+    return plain(name).partition(".")[0].lstrip("0123456789")

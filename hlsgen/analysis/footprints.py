@@ -1,0 +1,62 @@
+"""What an effect reads and changes, a call's with all that its subroutine does."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+from hlsgen.ir.effects import Access, Allocate, Get, Put, Request, Store
+from hlsgen.ir.graph import Node, Region
+from hlsgen.ir.structure import Function
+from hlsgen.ir.subroutines import Invoke, Subroutine, subroutines_of
+
+
+class Footprint(NamedTuple):
+    """Memories, streams and subroutines."""
+
+    touched: frozenset[Hashable] = frozenset()
+    changed: frozenset[Hashable] = frozenset()
+
+    @classmethod
+    def changing(cls, *resources: Hashable) -> "Footprint":
+        return cls(frozenset(resources), frozenset(resources))
+
+    def union(self, other: "Footprint") -> "Footprint":
+        return Footprint(self.touched | other.touched, self.changed | other.changed)
+
+    def conflicts_with(self, other: "Footprint") -> bool:
+        return bool(self.changed & other.touched or self.touched & other.changed)
+
+
+class Footprints:
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self.subroutines: dict[Subroutine, Footprint] = {}
+        for subroutine in subroutines_of(function):
+            own = self._of_all(subroutine.body.walk())
+            self.subroutines[subroutine] = own.union(Footprint.changing(subroutine))
+
+    @cached_property
+    def of_kernel(self) -> Footprint:
+        return self._of_all(self._function.body.walk())
+
+    def _of_all(self, nodes: Iterable[Node]) -> Footprint:
+        return reduce(Footprint.union, set(map(self.of, nodes)), Footprint())
+
+    def of(self, node: Node) -> Footprint:
+        match node:
+            case Invoke():
+                return self.subroutines[node.subroutine]
+            case Store() | Allocate():
+                return Footprint.changing(node.memory)
+            case Request():
+                return Footprint(frozenset([node.memory])).union(Footprint.changing(node.stream))
+            case Access():
+                return Footprint(frozenset([node.memory]))
+            case Put() | Get():
+                return Footprint.changing(node.stream)
+        return Footprint()
+
+    def of_calls(self, region: Region) -> Footprint:
+        """Of those at any depth."""
+        nodes = region.walk() if self.subroutines else ()
+        return self._of_all(node for node in nodes if isinstance(node, Invoke))
