@@ -160,8 +160,11 @@ def test_a_computed_goto_is_refused(tmp_path):
 
 def test_exponential_inlining_is_refused_before_it_is_done(tmp_path):
     helpers = [f"int f{n + 1}(int x) {{ return f{n}(x) + f{n}(x + 1); }}" for n in range(40)]
+    helpers.insert(0, "int f0(int x) { return x; }")
+    forced = [f"__attribute__((always_inline)) {helper}" for helper in helpers]
     with pytest.raises(Refused, match="operations after inlining"):
-        source(tmp_path, "\n".join(["int f0(int x) { return x; }", *helpers]), top="f40")
+        source(tmp_path, "\n".join(forced), top="f40")
+    assert source(tmp_path, "\n".join(helpers), top="f40").name == "f40"
 
 
 def test_a_syntax_error_shows_clangs_message(tmp_path):
