@@ -129,7 +129,8 @@ class _Lowering:
                     key = scope.source(key, [output])
 
     def _build(self, scope: Scope, region: Region) -> None:
-        for node, following in pairwise([*region.nodes, None]):
+        nodes = (x for x in region.nodes if not (isinstance(x, Compute) and x.operation is op.JOIN))
+        for node, following in pairwise([*nodes, None]):
             if isinstance(node, Allocate):
                 self._allocate(scope, node, following)
             elif isinstance(node, Loop):

@@ -5,6 +5,7 @@ import pytest
 
 import hlsgen
 from hlsgen import Array, kernel, u8, u32, unroll
+from hlsgen.analysis.inlining import Helper
 from tests.system.common import ROOT, sim
 
 BIT_READER = ROOT / "tests" / "cases" / "helper_called_from_many_places.c"
@@ -45,3 +46,16 @@ def test_a_c_helper_does_not_grow_with_its_calls(memory, tmp_path):
     results = sim(tmp_path, BIT_READER, "-D", "SITES=32", "--memory", memory, "--stalls", 0.2)
     assert results["calls"]
     assert len(hlsgen.compile(BIT_READER, define={"SITES": 32}, memory=memory).loops) == 2
+
+
+def test_an_allocation_does_not_wait_for_the_tokens_that_a_return_gathers(tmp_path, monkeypatch):
+    monkeypatch.setattr(Helper, "is_worth_sharing", True)
+    (program := tmp_path / "kernel.c").write_text("""
+        static int mix(int x, int y) { return x * y + 3; }
+        static void step(int a[64], int k) {
+            for (int i = 0; i < 9; i++) a[i * k] = mix(i, k) + mix(k, i), a[k] ^= k;
+        }
+        void kernel(int a[64], int k) { step(a, k), step(a, k + 1); }
+        int main(void) { int a[64] = {0}; kernel(a, 2); return a[4] != 14; }
+    """)
+    assert sim(tmp_path, program, "--ordering", "lsq", "--latency", 4, "--mhz", 0)["calls"]
