@@ -2,20 +2,25 @@
 
     python -m benchmarks.area [KERNEL ...]
 
-Each compiled kernel has its own clock target, at which its loops keep an interval of 1.
+Each kernel is compiled for each of its clock targets, and shown at the one with the least run time:
+its cycles at its placed Fmax.
 """
 
 import math
 import sys
+from copy import deepcopy
 from statistics import geometric_mean
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 import hlsgen
 from benchmarks.baselines import BASELINES
-from hlsgen import Array, UInt, i32, kernel, u32
+from examples.merge_sort import merge
+from hlsgen import Array, UInt, empty, i32, kernel, u8, u16, u32
+from hlsgen.report.figures import Figures
 from hlsgen_boards.devices import device
-from hlsgen_boards.synthesis import synthesise
+from hlsgen_boards.synthesis import Synthesis, synthesise
 from hlsgen_rtl.ports import Span
 from hlsgen_sim import Simulator
 
@@ -56,6 +61,35 @@ def matvec(a: Array[i32, 32, 32], x: Array[i32, 32], y: Array[i32, 32]) -> None:
 
 
 @kernel
+def merge_sort(a: Array[i32, 256], n: UInt[9]) -> None:
+    buffer = empty(i32, 256)
+    run: u16 = 1
+    while run < n:
+        source, target = a, buffer
+        for _ in range(2):
+            for start in range(0, n, 2 * run):
+                merge(source, target, start, min(start + run, n), min(start + 2 * run, n))
+            source, target = target, source
+            run *= 2
+
+
+@kernel
+def spmv(
+    starts: Array[u16, 129],
+    columns: Array[u8, 1024],
+    values: Words,
+    x: Array[i32, 128],
+    y: Array[i32, 128],
+    rows: u8,
+) -> None:
+    for i in range(rows):
+        total: i32 = 0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k] * x[columns[k]]
+        y[i] = total
+
+
+@kernel
 def fir(samples: Array[i32, 1000], taps: Array[i32, 1000]) -> i32:
     total: i32 = 0
     for i in range(1000):
@@ -67,58 +101,101 @@ def words(*shape: int) -> np.ndarray:
     return np.random.default_rng(1).integers(0, 1024, shape, dtype=np.int32)
 
 
+def sparse_product() -> dict[str, Any]:
+    """1000 non-zeros, each in a random one of 128 rows."""
+    random = np.random.default_rng(1)
+    row_of = np.sort(random.integers(0, 128, 1000))
+    return {
+        "starts": np.searchsorted(row_of, np.arange(129)).astype(np.uint16),
+        "columns": random.integers(0, 128, 1024, dtype=np.uint8),
+        "values": words(1024),
+        "x": words(128),
+        "y": words(128),
+        "rows": 128,
+    }
+
+
+class Case(NamedTuple):
+    kernel: Any
+    arguments: dict[str, Any]
+    targets: tuple[int, ...]
+    """The values of `--mhz` to try."""
+
+
 CASES = {
-    "dot": (dot, {"a": words(1024), "b": words(1024), "n": 1000}, 90),
-    "histogram": (
-        histogram,
-        {"idx": words(1024), "w": words(1024), "h": words(1024), "n": 1000},
-        65,
+    "dot": Case(dot, {"a": words(1024), "b": words(1024), "n": 1000}, (90, 110)),
+    "histogram": Case(
+        histogram, {"idx": words(1024), "w": words(1024), "h": words(1024), "n": 1000}, (65, 80)
     ),
-    "gcd": (gcd, {"a": 1_000_003, "b": 1_009}, 100),
-    "matvec": (matvec, {"a": words(32, 32), "x": words(32), "y": words(32)}, 90),
+    "gcd": Case(gcd, {"a": 1_000_003, "b": 1_009}, (100, 130)),
+    "matvec": Case(matvec, {"a": words(32, 32), "x": words(32), "y": words(32)}, (90, 110)),
+    "merge_sort": Case(merge_sort, {"a": words(256), "n": 250}, (50, 75, 100)),
+    "spmv": Case(spmv, sparse_product(), (70, 90, 110)),
 }
+GROUPS = {"the first four": list(CASES)[:4], "all six": list(CASES)}
 
 
-def by_hand(name: str) -> tuple[int, int, int, float]:
-    circuit, arguments = BASELINES[name](), CASES[name][1]
+class Row(NamedTuple):
+    label: str
+    cycles: int
+    luts: int
+    ffs: int
+    fmax_mhz: float
+    lut_rams: int
+
+    @classmethod
+    def of(cls, label: str, cycles: int, figures: Synthesis | Figures) -> Self:
+        fmax_mhz = figures.fmax_mhz or math.nan
+        return cls(label, cycles, figures.luts, figures.ffs, fmax_mhz, figures.lut_rams)
+
+    @property
+    def microseconds(self) -> float:
+        return self.cycles / self.fmax_mhz
+
+    def __str__(self) -> str:
+        return "{} | {} | {} | {} | {:.0f} | {}".format(*self)
+
+
+def by_hand(name: str) -> Row:
+    circuit, arguments = BASELINES[name](), CASES[name].arguments
     arrays = {x: a for x, a in arguments.items() if isinstance(a, np.ndarray)}
     memories = {x: [Span(0, memoryview(bytearray(a.tobytes())))] for x, a in arrays.items()}
     with Simulator(circuit) as simulator:
         cycles = simulator.call(
             {x: v for x, v in arguments.items() if x not in arrays}, memories
         ).cycles
-    figures = synthesise(circuit, device("ecp5-85f"), 200)
-    return cycles, figures.luts, figures.ffs, figures.fmax_mhz or math.nan
+    return Row.of("by hand", cycles, synthesise(circuit, device("ecp5-85f"), 200))
 
 
-def compiled(name: str, mhz: int) -> tuple[int, int, int, float, int]:
-    function, arguments, _ = CASES[name]
-    design = hlsgen.compile(function, memory="ram", mhz=mhz)
-    figures = design.synthesise()
-    return (
-        design.simulate(**arguments).cycles,
-        figures.luts,
-        figures.ffs,
-        figures.fmax_mhz or math.nan,
-        figures.lut_rams,
-    )
+def compiled(name: str, mhz: int) -> Row:
+    design = hlsgen.compile(CASES[name].kernel, memory="ram", mhz=mhz)
+    # A call changes its arrays, and the next target must not be given them sorted.
+    cycles = design.simulate(**deepcopy(CASES[name].arguments)).cycles
+    return Row.of(f"`--mhz {mhz}`", cycles, design.synthesise())
 
 
 def main() -> None:
-    ratios = []
+    ratios = {}
     print("| Kernel | | Cycles | LUTs | FFs | MHz | LUT RAMs |\n|---|---|---|---|---|---|---|")
     for name in sys.argv[1:] or CASES:
         hand = by_hand(name)
-        ours = compiled(name, mhz := CASES[name][2])
-        print("| {} | by hand | {} | {} | {} | {:.0f} | 0 |".format(name, *hand))
-        print("| | `--mhz {}` | {} | {} | {} | {:.0f} | {} |".format(mhz, *ours), flush=True)
-        ratios.append(
-            (ours[1] / hand[1], ours[2] / hand[2], ours[0] / ours[3] / (hand[0] / hand[3]))
+        tried = [compiled(name, mhz) for mhz in CASES[name].targets]
+        ours = min(tried, key=lambda row: row.microseconds)
+        print(f"| {name} | {hand} |\n| | {ours} |", flush=True)
+        ratios[name] = (
+            ours.luts / hand.luts,
+            ours.ffs / hand.ffs,
+            ours.microseconds / hand.microseconds,
         )
-    means = map(geometric_mean, zip(*ratios, strict=True))
-    print("Geometric means: {:.2f} times the LUTs, {:.2f} the FFs, {:.2f} the time.".format(*means))
+    measured = {title: names for title, names in GROUPS.items() if ratios.keys() >= set(names)}
+    for title, names in (measured or {", ".join(ratios): list(ratios)}).items():
+        luts, ffs, time = map(geometric_mean, zip(*(ratios[x] for x in names), strict=True))
+        print(
+            f"Geometric means over {title}: "
+            f"{luts:.2f} times the LUTs, {ffs:.2f} the FFs, {time:.2f} the time."
+        )
 
-    design = hlsgen.compile(fir, memory="ram", device="xc7")
+    design = hlsgen.compile(fir, memory="ram", device="xc7", mhz=166)
     cycles, figures = design.simulate(words(1000), words(1000)).cycles, design.synthesise()
     print(f"A 1000-tap FIR sum on xc7: {cycles} cycles, {figures.luts} LUTs, {figures.ffs} FFs.")
 
