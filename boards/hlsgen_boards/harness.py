@@ -12,17 +12,23 @@ from amaranth.hdl import (
     Signal,
     Value,
 )
-from amaranth.lib.wiring import In
+from amaranth.lib.wiring import Component, In
 
 from hlsgen_boards.ram import BlockRam
 from hlsgen_rtl.ports import Circuit
 
 
 class Harness(Elaboratable):
-    """A block RAM on each `ram` port, of the depth given, and a register on every other signal."""
+    """A block RAM on each `ram` port, of the depth given, and a register on every other signal.
 
-    def __init__(self, circuit: Circuit, depths: Mapping[str, int]) -> None:
+    A `wrapper` holds the circuit, and stands in its place.
+    """
+
+    def __init__(
+        self, circuit: Circuit, depths: Mapping[str, int], wrapper: Component | None = None
+    ) -> None:
         self._circuit = circuit
+        self._component = wrapper or circuit.component
         self._depths = depths
         self.pins = [Signal(name=name) for name in ("clk", "i", "o")]
 
@@ -31,7 +37,7 @@ class Harness(Elaboratable):
         clk, i, o = self.pins
         m.domains.sync = ClockDomain("sync")
         m.d.comb += ClockSignal().eq(clk)
-        m.submodules.kernel = kernel = self._circuit.component
+        m.submodules.kernel = kernel = self._component
         members = {
             "__".join(map(str, path)): (member, Value.cast(value))
             for path, member, value in kernel.signature.flatten(kernel)

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from amaranth.back.rtlil import convert  # type: ignore[import-untyped]
+from amaranth.lib.wiring import Component
 
 from hlsgen_boards import tools
 from hlsgen_boards.devices import Device
@@ -42,32 +43,37 @@ def synthesise(
     device: Device,
     mhz: float,
     *,
+    wrapper: Component | None = None,
     seeds: Sequence[int] = (1, 2, 3),
     progress: Progress | None = None,
 ) -> Synthesis:
-    """The area of the kernel alone, and its median Fmax over `seeds` with block RAMs attached.
+    """The area of the kernel, and its median Fmax over `seeds` with block RAMs attached.
+
+    A `wrapper` holds the circuit as its submodule `kernel`, and is measured with it. Its other
+    submodules are parts, in parentheses.
 
     With no seeds, or on `xc7`, there is only the area. Raises `DoesNotFit`, but missed timing is a
     result like any other.
     """
     if not 0 <= mhz < math.inf:
         raise BadUsage(f"a clock cannot run at {mhz} MHz", "give a positive frequency, or 0")
+    whole, path_to_kernel = (wrapper, ".kernel") if wrapper else (circuit.component, "")
     routed = bool(seeds and device.nextpnr)
     if routed:
         tools.find(NEXTPNR[device.family])
     with TemporaryDirectory(prefix="hlsgen-") as folder:
         flow = Flow(device, Path(folder), progress)
         flow.say(f"synthesising {circuit.name} for {device.name}")
-        alone = flow.synthesise(convert(circuit.component, emit_src=False), "top")
+        alone = flow.synthesise(convert(whole, emit_src=False), f"top{path_to_kernel}")
         area = alone.area()
         median = None
         notes: list[str] = []
         if routed:
             depths, notes = _depths(circuit, device, area)
-            harness = Harness(circuit, depths)
+            harness = Harness(circuit, depths, wrapper)
             flow.say("synthesising it again with its RAMs and registered ports")
             text = convert(harness, ports=harness.pins, emit_src=False)
-            attached = flow.synthesise(text, "top.kernel")
+            attached = flow.synthesise(text, f"top.kernel{path_to_kernel}")
             median = _median_timing(flow, attached, mhz, seeds)
             notes += untimed(device, attached.area())
         elif not device.nextpnr:

@@ -225,7 +225,7 @@ class Design:
         return c_header(self._compiled.new_circuit())
 
     def synthesise(self, progress: Callable[[str], None] | None = None) -> "Figures":
-        """Synthesises, places and routes the kernel alone. Missed timing is a result."""
+        """Synthesises, places and routes the kernel and its adapters. Missed timing is a result."""
         from hlsgen.api import hardware
 
         self._figures = hardware.synthesise(self._compiled, progress)

@@ -12,12 +12,14 @@ from typing import Any, Self
 
 from hlsgen.api.binding import inputs_of, memories_of
 from hlsgen.compiler import Compiled
+from hlsgen.dataflow.wiring import Origin
 from hlsgen.errors import Failure, Refused
 from hlsgen.ir.calls import Call, Source
 from hlsgen.report.figures import Figures, Share
 from hlsgen_boards import bitstream, catalogue, devices, synthesis
 from hlsgen_boards.errors import BoardError, MissedTiming
 from hlsgen_boards.link import Link
+from hlsgen_rtl.axi.kernel import REGISTERS_NAME, AxiKernel, manager_name
 from hlsgen_rtl.verilog import to_verilog
 
 Progress = Callable[[str], None] | None
@@ -48,11 +50,25 @@ def board_defaults(name: str) -> dict[str, Any]:
     return {"memory": "ram", "device": board.device.name, "mhz": board.mhz}
 
 
+def _origins(compiled: Compiled) -> dict[str, Origin]:
+    """Of the kernel's parts, and of its AXI adapters, each of which goes by the name of its bus."""
+    origins = dict(compiled.parts)
+    if compiled.options.memory == "axi":
+        kernel = compiled.function.location
+        origins[f"({REGISTERS_NAME})"] = Origin("s_axi_control", kernel)
+        for memory, port in compiled.interface.memories.items():
+            location = kernel if memory.shared else memory.arrays[0].location
+            origins[f"({manager_name(port)})"] = Origin(f"m_axi_{port.name}", location)
+    return origins
+
+
 def _path_in_source(
     compiled: Compiled, steps: Iterable[tuple[str, float]]
 ) -> list[tuple[str, float]]:
+    origins = _origins(compiled)
+
     def place(step: tuple[str, float]) -> str:
-        kind, location = compiled.parts.get(step[0], (step[0].strip("()"), None))
+        kind, location = origins.get(step[0], (step[0].strip("()"), None))
         return f"{location} {kind}" if location else kind
 
     return [(name, sum(ns for _, ns in group)) for name, group in groupby(steps, place)]
@@ -60,9 +76,9 @@ def _path_in_source(
 
 def _figures(compiled: Compiled, result: synthesis.Synthesis) -> Figures:
     shares: dict[tuple[str, int | None], list[int]] = defaultdict(lambda: [0, 0, 0])
-    kernel = compiled.function.location
+    kernel, origins = compiled.function.location, _origins(compiled)
     for name, area in result.area_by_part.items():
-        kind, location = compiled.parts.get(name, (name.strip("()"), None))
+        kind, location = origins.get(name, (name.strip("()"), None))
         if location and kernel and location.file != kernel.file:
             kind, location = f"{kind} at {location}", None
         total = shares[kind, location.line if location else None]
@@ -87,14 +103,12 @@ def _figures(compiled: Compiled, result: synthesis.Synthesis) -> Figures:
 def synthesise(compiled: Compiled, progress: Progress, seeds: Sequence[int] = (1, 2, 3)) -> Figures:
     options = compiled.options
     circuit, device = compiled.new_circuit(), devices.device(options.device)
+    wrapper = AxiKernel(circuit, latency=options.latency) if options.memory == "axi" else None
     with _as_our_errors(), _writing_in(None):
-        figures = _figures(
-            compiled,
-            synthesis.synthesise(circuit, device, options.mhz, seeds=seeds, progress=progress),
+        result = synthesis.synthesise(
+            circuit, device, options.mhz, wrapper=wrapper, seeds=seeds, progress=progress
         )
-    if options.memory == "axi":
-        figures.notes.append("these figures are of the kernel without its AXI adapters")
-    return figures
+    return _figures(compiled, result)
 
 
 def _identity(compiled: Compiled) -> bytes:

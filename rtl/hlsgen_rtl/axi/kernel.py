@@ -18,12 +18,19 @@ EXTRA_LATENCY = 2 * LONGEST + 8
 For full rate, size the circuit's own buffers for the sum.
 """
 
+REGISTERS_NAME = "control"
+
+
+def manager_name(port: MemoryPort) -> str:
+    return f"{port.name}_manager"
+
 
 class AxiKernel(wiring.Component):
     """Wraps a circuit whose memories are request and response ports.
 
     Members: `s_axi_control` (AXI4-Lite), `interrupt` (the control register's done bit),
     `m_axi_NAME` (AXI4) for each memory, and the circuit's streams under their own names.
+    Submodules: `kernel`, `REGISTERS_NAME`, and the `manager_name` of each memory.
 
     `latency` is the bus's, in cycles from an address to its data.
     Capacity: `latency + EXTRA_LATENCY` words in flight on each bus, as far as `AxiManager` allows.
@@ -55,7 +62,7 @@ class AxiKernel(wiring.Component):
         m, ports = Module(), self._circuit.ports
         kernel: Any = self._circuit.component
         m.submodules.kernel = kernel
-        m.submodules.control = control = ControlRegisters(self._registers)
+        m.submodules[REGISTERS_NAME] = control = ControlRegisters(self._registers)
         wiring.connect(m, wiring.flipped(self.s_axi_control), control.bus)
         m.d.comb += [
             kernel.start_valid.eq(control.start_valid),
@@ -81,7 +88,7 @@ class AxiKernel(wiring.Component):
             return getattr(self._circuit.component, f"{port.name}_{suffix}")
 
         manager = AxiManager(port, outstanding=self._outstanding)
-        m.submodules[f"{port.name}_manager"] = manager
+        m.submodules[manager_name(port)] = manager
         wiring.connect(m, wiring.flipped(getattr(self, f"m_axi_{port.name}")), manager.bus)
         m.d.comb += [
             manager.request.valid.eq(pin("req_valid")),
