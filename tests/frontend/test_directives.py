@@ -88,6 +88,36 @@ def test_c_bounds(header, most, tmp_path):
     assert bounds(CSource([c_file(tmp_path, header, "v += a[j & 7];")])) == [most]
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("for (; i < n; i++) {", "in: v ^= i; }"),
+        ("do {", "in: v ^= i; } while (++i < n);"),
+        ("for (; i < n; i++) { v++; in: v ^= i; }", ""),
+        ("for (; i < n; i++) { v++; in:;", "}"),
+        ("do { v++; in:;", "} while (++i < n);"),
+        ("do {", "in:; } while (++i < n);"),
+    ],
+)
+@pytest.mark.parametrize("body", ["v += a[j];", "v += a[j]; if (v == 5) break;"])
+def test_a_goto_into_another_loop_does_not_hide_the_count(before, after, body, tmp_path):
+    (path := tmp_path / "program.c").write_text(f"""
+        int kernel(int n, int a[10], int v) {{
+            int i = 0;
+            if (n & 1) goto in;
+            {before}
+            #pragma unroll
+            for (int j = 0; j < 4; j++) {{ {body} }}
+            {after}
+            return v;
+        }}
+    """)
+    design = hlsgen.compile(path)
+    assert len(design.loops) == 1
+    for n in range(4):
+        design.simulate(n, np.arange(10, dtype=np.int32), 2)
+
+
 def test_a_counter_that_the_body_may_move_has_no_bound(tmp_path):
     path = c_file(tmp_path, "int j = 0; j < 4; j++", "if (a[j]-- > 0) j--;")
     with pytest.raises(Refused, match="cannot be unrolled fully"):

@@ -109,15 +109,21 @@ class Translator:
         latches: dict[str, list[Instruction]] = defaultdict(list)
         for branch, header in function.back_edges():
             latches[header].append(branch)
+        # Where a `goto` enters an outer loop, an inner loop's exit may be a back edge too.
+        # The pragmas on such a branch are those of the inner loop, whose header comes later.
+        owners = {branch: header for header in function.order for branch in latches.get(header, ())}
         for header, branches in latches.items():
-            self._describe_loop(header, branches)
+            self._describe_loop(header, branches, owners)
         entry = self._blocks[function.entry]
         return Procedure(name, parameters, self._results, entry, location=place)
 
-    def _describe_loop(self, header: str, latches: list[Instruction]) -> None:
+    def _describe_loop(
+        self, header: str, latches: list[Instruction], owners: dict[Instruction, str]
+    ) -> None:
         block = self._blocks[header]
         for branch in latches:
-            location, directives = self._debug.loop(branch)
+            is_own = owners[branch] == header
+            location, directives = self._debug.loop(branch) if is_own else (None, Directives())
             block.loop = location or block.loop or self._debug.place(branch) or block.location
             if directives != Directives():
                 block.directives = directives
