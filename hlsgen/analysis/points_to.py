@@ -46,10 +46,8 @@ class PointsTo:
             if isinstance(node, Offset):
                 sources[node.output] = node.inputs[:1]
             elif isinstance(node, Invoke):
-                callee = node.subroutine
-                for parameter, argument in zip(callee.body.arguments, node.arguments, strict=True):
-                    sources.setdefault(parameter, []).append(argument)
-                sources.update(zip(node.results, ([x] for x in callee.exit.results), strict=True))
+                for value, source in node.crossings():
+                    sources.setdefault(value, []).append(source)
             elif isinstance(node, Structural):
                 sources.update((value, [*made_from]) for value, made_from in node.crossings())
             elif isinstance(node, Compute) and node.operation is op.SELECT:

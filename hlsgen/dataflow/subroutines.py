@@ -1,4 +1,8 @@
-"""The ends of a subroutine, and its calls. State edges let only one call be under way."""
+"""The ends of a subroutine, and its calls.
+
+Each `Call` is linked to the one `Entry` and the one `Exit`. State edges let only one call be under
+way, so the entry never has to choose between two, and the exit need not know which one it answers.
+"""
 
 from dataclasses import dataclass, field
 
@@ -55,7 +59,7 @@ class Call(Consumer):
         return False
 
     def logic_ahead(self, channel: Channel, delays: Delays) -> Ahead:
-        """The entry's multiplexer looks at a valid and a bit of each site."""
+        """The entry's multiplexer: for each bit, it looks at a valid and a bit of each call."""
         return Ahead(delays.gate + delays.options.delay((("logic", 2 * self.sites),)))
 
     def ready_settles(self, channel: Channel, delays: Delays) -> float:
@@ -100,6 +104,7 @@ class Exit(Consumer):
 
     def build(self, w: Wiring) -> None:
         valid, ready = w.handshakes[self.input]
+        # The call that is under way has room for its results.
         w.m.d.comb += ready.eq(1)
         for call in self.sends:
             w.m.d.comb += w.handshakes[call][0].eq(valid)

@@ -17,7 +17,7 @@ class Subroutine(Structural):
     uses nothing but the addresses of arrays.
     """
 
-    attributes = ("name", "is_kept", "arrays")
+    attributes = ("name", "is_candidate", "carries_state", "arrays")
 
     has_effect = True
 
@@ -28,8 +28,10 @@ class Subroutine(Structural):
         self.body = Region()
         self.arrays: Sequence[Array] = ()
         """The local arrays that it declares. Each inlined copy has its own."""
-        self.is_kept = False
-        """It is not to be inlined."""
+        self.is_candidate = True
+        """A front end has only proposed it. It is inlined unless `subroutines` accepts it."""
+        self.carries_state = False
+        """Some of its results are the next call's arguments: the members of one C struct."""
 
     @property
     def regions(self) -> Sequence[Region]:
@@ -78,6 +80,11 @@ class Invoke(Effect):
     @property
     def results(self) -> list[Value]:
         return self.outputs[:-1]
+
+    def crossings(self) -> Iterable[tuple[Value, Value]]:
+        """Each parameter with its argument here, and each result with what is returned for it."""
+        yield from zip(self.subroutine.body.arguments, self.arguments, strict=True)
+        yield from zip(self.results, self.subroutine.exit.results, strict=True)
 
 
 class Return(Effect):

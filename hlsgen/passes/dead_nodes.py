@@ -4,18 +4,22 @@ Needs to know no kind of structural node: each says, through `Structural`, how l
 boundary and how it loses a port.
 Afterwards every node has an effect, or is needed by one that has or by a result. Sound because
 nothing else can be observed, except that a loop that nothing needs is removed even if it would
-never end. Letting each node say how it is pruned is an idea of jlm's HLS back end.
+never end. An argument or a result that nothing needs becomes undefined, for `trim-calls` to
+remove. Letting each node say how it is pruned is an idea of jlm's HLS back end.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
-from hlsgen.ir.graph import Node, Region, Value
+from hlsgen.ir.graph import Constant, Node, Region, Undefined, Value
 from hlsgen.ir.structure import Function, Structural
+from hlsgen.ir.subroutines import Invoke, Return
 
 
 def eliminate_dead_nodes(function: Function) -> bool:
     """Tells whether it removed anything."""
     needs: dict[Node | Value, Iterable[Node | Value]] = {}
+    passed: dict[Node | Value, list[Value]] = defaultdict(list)
     owners: dict[Node | Value, Node] = {}
     pending: list[Node | Value] = [*function.body.results]
     regions = [function.body]
@@ -27,9 +31,12 @@ def eliminate_dead_nodes(function: Function) -> bool:
                 needs[node] = [*node.control()]
                 needs.update((value, [node, *sources]) for value, sources in node.crossings())
             else:
-                needs[node] = node.inputs
+                needs[node] = [node.after] if isinstance(node, Invoke | Return) else node.inputs
                 for output in node.outputs:
                     needs[output] = (node,)
+            if isinstance(node, Invoke):
+                for value, source in node.crossings():
+                    passed[value].append(source)
             for inner in node.regions:
                 regions.append(inner)
                 owners.update(dict.fromkeys(inner.nodes, node))
@@ -38,7 +45,7 @@ def eliminate_dead_nodes(function: Function) -> bool:
     while pending:
         if (item := pending.pop()) not in live:
             live.add(item)
-            pending += needs.get(item, ())
+            pending += *needs.get(item, ()), *passed.get(item, ())
             if item in owners:
                 pending.append(owners[item])
 
@@ -57,6 +64,10 @@ def _sweep(region: Region, live: set[Node | Value]) -> bool:
             ports = _ports(node)
             node.prune(live.__contains__)
             changed |= _ports(node) != ports
+        elif isinstance(node, Invoke | Return):
+            for number, value in enumerate(node.inputs):
+                if value not in live and not isinstance(value, Constant):
+                    node.inputs[number], changed = Undefined(value.width), True
     return changed
 
 

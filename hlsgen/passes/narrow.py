@@ -13,7 +13,7 @@ from hlsgen.ir.effects import Access, Announce
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.narrowing import Narrowed, Use, fit
 from hlsgen.ir.structure import Conditional, Function, Loop, Structural, regions_of, substitute
-from hlsgen.ir.subroutines import Subroutine
+from hlsgen.ir.subroutines import Invoke, Return, Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.program import Program
@@ -90,13 +90,17 @@ class _Narrower:
 
     def _propagate_demand(self, function: Function) -> None:
         sources: dict[Value, list[Value]] = {}
+        passed: dict[Value, list[Value]] = {}
         partners: dict[Value, list[Value]] = {}
         pending = [(value, value.width) for value in function.body.results]
         for node in function.body.walk():
             if isinstance(node, Structural):
                 sources.update((value, [*made_from]) for value, made_from in node.crossings())
                 pending += [(value, 1) for value in node.control()]
-            elif not isinstance(node, Compute):
+            elif isinstance(node, Invoke):
+                for value, source in node.crossings():
+                    passed.setdefault(value, []).append(source)
+            elif not isinstance(node, Compute | Return):
                 pending += [(value, value.width) for value in node.inputs]
             if isinstance(node, Loop):
                 for variable in node.variables:
@@ -111,6 +115,8 @@ class _Narrower:
             self.demand[value] = bits
             if isinstance(value.node, Compute):
                 pending += zip(value.node.inputs, self._plan(value.node).operands, strict=True)
+            elif value in passed:
+                pending += [(source, bits) for source in passed[value]]
             elif value in sources:
                 kept = self._kept(*partners.get(value, [value]))[0]
                 pending += [(source, min(bits, kept)) for source in sources[value]]

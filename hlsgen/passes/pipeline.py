@@ -23,7 +23,8 @@ from hlsgen.passes.reuse_loads import reuse_loads
 from hlsgen.passes.runner import Pass, Repeat, Runner, Step, While
 from hlsgen.passes.state_edges import thread_state
 from hlsgen.passes.strength import reduce_strength
-from hlsgen.passes.subroutines import choose_subroutines, inline, trim_calls
+from hlsgen.passes.subroutines import choose_subroutines, inline
+from hlsgen.passes.trim_calls import trim_calls
 from hlsgen.passes.unroll import unroll
 from hlsgen.target.options import Options
 

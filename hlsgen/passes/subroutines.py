@@ -1,123 +1,141 @@
-"""Subroutines: chooses which stay, inlines the rest, and trims the ports of those that stay.
+"""Decides which of a front end's candidates become subroutines, and inlines the rest.
 
-`subroutines` and `inline` need pointers that are not yet converted. Inlining is sound because a
-subroutine uses nothing from outside but the addresses of arrays, and cannot call itself.
+Both steps need pointers that are not yet converted. Inlining is sound because a candidate uses
+nothing from outside but the addresses of arrays, and cannot call itself.
 """
 
-from collections import Counter, defaultdict
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, replace
 from itertools import count
+from math import prod
 
 from hlsgen import limits
 from hlsgen.analysis.inlining import Helper
-from hlsgen.ir import operations as op
 from hlsgen.ir.directives import FULLY
-from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.graph import Constant, Node, Region, Value
 from hlsgen.ir.pointers import Offset, Read, Write
 from hlsgen.ir.storage import Array, Ends
 from hlsgen.ir.structure import Function, Loop, clone, regions_of, substitute
 from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in, subroutines_of
-from hlsgen.passes.builder import Builder
 from hlsgen.passes.program import Program
 
 
 def choose_subroutines(program: Program) -> bool:
-    """Keeps those that are worth sharing. It changes no meaning."""
+    """Accepts each candidate that saves enough. It changes no meaning."""
     function = program.function
-    subroutines = subroutines_of(function)
+    candidates = subroutines_of(function)
     # Were the two ends of a channel to take turns at a helper, one could wait for ever.
-    if not subroutines or any(stream.ends is Ends.BOTH for stream in function.streams):
+    if not candidates or any(stream.ends is Ends.BOTH for stream in function.streams):
         return False
     survey = _Survey(program)
-    for subroutine in subroutines:
-        subroutine.is_kept = survey.helper(subroutine).is_worth_sharing and survey.may_keep(
-            subroutine
-        )
-    kept = [subroutine for subroutine in subroutines if subroutine.is_kept]
-    function.notes += [
-        f"`{subroutine.name}` is one circuit, at which its calls take turns; "
-        "`--disable subroutines` makes a copy for each"
-        for subroutine in kept
-    ]
-    return bool(kept)
+    bodies: dict[Subroutine, _Body] = {}
+    for candidate in candidates:
+        body = bodies[candidate] = survey.body(candidate, bodies)
+        if not body.needs_callers and survey.helper(candidate, body).is_worth_a_subroutine:
+            candidate.is_candidate = False
+            function.notes.append(
+                f"`{candidate.name}` is one circuit, at which its calls take turns; "
+                "`--disable subroutines` makes a copy for each"
+            )
+    return not all(each.is_candidate for each in candidates)
+
+
+@dataclass(frozen=True)
+class _Body:
+    """What a candidate does, together with those that it calls."""
+
+    size: int
+    """Its operations, once its loops are unrolled and its rejected callees inlined."""
+    has_loop: bool
+    """One that outlasts unrolling."""
+    has_state: bool
+    """Each call reads something that the one before may have written."""
+    needs_callers: bool
+    """It fully unrolls a loop whose count only a caller can know."""
 
 
 class _Survey:
+    """Measures each candidate: how many copies inlining would make, and what one copy holds."""
+
     def __init__(self, program: Program) -> None:
         function, self._ranges, self._nesting = program.function, program.ranges, program.nesting
         self._calls = calls_in(function.body)
         self._arrays = {array.address for array in function.arrays}
+        # In these three, None stands for the kernel.
         self._copies: Counter[Node | None] = Counter({None: 1})
-        self._unrolled: Counter[Node | None] = Counter({None: 1})
-        self._in_loop: set[Node | None] = set()
-        for subroutine in reversed(subroutines_of(function)):
-            for call in self._calls[subroutine]:
-                context, copies = self._nesting.context[call], 1
-                for loop in context.loops:
-                    copies *= self._factor(loop) or 1
-                self._copies[subroutine] += self._copies[context.subroutine]
-                self._unrolled[subroutine] += self._unrolled[context.subroutine] * copies
-                if context.loops or context.subroutine in self._in_loop:
-                    self._in_loop.add(subroutine)
-        self._sizes: dict[Subroutine, int] = {}
-        self._looping: set[Subroutine] = set()
-        self._stateful: set[Subroutine] = set()
+        self._unrolled_copies: Counter[Node | None] = Counter({None: 1})
+        self._called_in_loop: set[Node | None] = set()
+        for callee in reversed(subroutines_of(function)):
+            for call in self._calls[callee]:
+                context = self._nesting.context[call]
+                caller = context.subroutine
+                self._copies[callee] += self._copies[caller]
+                self._unrolled_copies[callee] += self._unrolled_copies[caller] * self._repeats(call)
+                if context.loops or caller in self._called_in_loop:
+                    self._called_in_loop.add(callee)
 
-    def _factor(self, loop: Loop) -> int | None:
-        if loop.directives.unroll != FULLY:
-            return loop.directives.unroll or 1
-        return loop.directives.most_trips or self._ranges.trips.get(loop)
-
-    def may_keep(self, subroutine: Subroutine) -> bool:
-        """Not if it unrolls a loop whose count only its callers know."""
-        return all(self._factor(x) for x in subroutine.body.walk() if isinstance(x, Loop))
-
-    def helper(self, subroutine: Subroutine) -> Helper:
-        """Those that it calls must have been decided."""
-        nodes = list(subroutine.body.walk())
-        callees = [node.subroutine for node in nodes if isinstance(node, Invoke)]
-        inlined = sum(self._sizes[callee] for callee in callees if not callee.is_kept)
-        self._sizes[subroutine] = len(nodes) + inlined
-        if any(isinstance(node, Loop) for node in nodes) or self._looping.intersection(callees):
-            self._looping.add(subroutine)
+    def body(self, candidate: Subroutine, decided: dict[Subroutine, _Body]) -> _Body:
+        """`decided` has those that it calls."""
+        nodes = list(candidate.body.walk())
+        loops = [node for node in nodes if isinstance(node, Loop)]
+        calls = {node: decided[node.subroutine] for node in nodes if isinstance(node, Invoke)}
+        inlined = {call: body for call, body in calls.items() if call.subroutine.is_candidate}
         read, written = (
-            {self._fixed(node.inputs[0]) for node in nodes if isinstance(node, kind)} - {None}
+            {self._constant_place(node.inputs[0]) for node in nodes if isinstance(node, kind)}
             for kind in (Read, Write)
         )
-        if read & written or self._stateful.intersection(callees):
-            self._stateful.add(subroutine)
-        has_loop = subroutine in self._looping
-        return Helper(
-            self._sizes[subroutine],
-            self._copies[subroutine],
-            self._unrolled[subroutine],
-            is_serial=has_loop and subroutine in self._stateful,
-            is_pipelined=not has_loop and subroutine in self._in_loop,
+        has_own_state = candidate.carries_state or bool(read & written - {None})
+        return _Body(
+            size=sum(map(self._repeats, nodes))
+            + sum(self._repeats(call) * body.size for call, body in inlined.items()),
+            has_loop=any(loop.directives.unroll != FULLY for loop in loops)
+            or any(body.has_loop for body in calls.values()),
+            has_state=has_own_state or any(body.has_state for body in calls.values()),
+            needs_callers=any(self._unrolling_factor(loop) is None for loop in loops)
+            or any(body.needs_callers for body in inlined.values()),
         )
 
-    def _fixed(self, pointer: Value) -> tuple[Value, int] | None:
+    def helper(self, candidate: Subroutine, body: _Body) -> Helper:
+        return Helper(
+            body.size,
+            self._copies[candidate],
+            self._unrolled_copies[candidate],
+            is_serial=body.has_loop and body.has_state,
+            is_pipelined=not body.has_loop and candidate in self._called_in_loop,
+        )
+
+    def _unrolling_factor(self, loop: Loop) -> int | None:
+        """Front ends propose no candidate whose `most_trips` rests on a parameter's type."""
+        if loop.directives.unroll != FULLY:
+            return loop.directives.unroll or 1
+        return self._ranges.trips.get(loop) or loop.directives.most_trips
+
+    def _repeats(self, node: Node) -> int:
+        """The copies of it that unrolling the loops around it will make."""
+        return prod(self._unrolling_factor(x) or 1 for x in self._nesting.context[node].loops)
+
+    def _constant_place(self, pointer: Value) -> tuple[Value, int] | None:
         """The array and the byte that a pointer names, if they are the same in every call."""
         node = pointer.node
         if isinstance(node, Offset) and isinstance(index := node.inputs[1], Constant):
-            start = self._fixed(node.inputs[0])
+            start = self._constant_place(node.inputs[0])
             return start and (start[0], start[1] + index.bits * node.scale)
         if isinstance(node, Subroutine):
             number = node.body.arguments.index(pointer)
-            places = {self._fixed(call.arguments[number]) for call in self._calls[node]}
+            places = {self._constant_place(call.arguments[number]) for call in self._calls[node]}
             return places.pop() if len(places) == 1 else None
         return (pointer, 0) if pointer in self._arrays else None
 
 
 def inline(program: Program) -> bool:
-    """Inlines every subroutine that is not kept."""
+    """Inlines whatever is still a candidate."""
     function, subroutines = program.function, subroutines_of(program.function)
-    if all(subroutine.is_kept for subroutine in subroutines):
+    candidates = {each for each in subroutines if each.is_candidate}
+    if not candidates:
         return False
     for subroutine in subroutines:
         subroutine.arrays = [*subroutine.arrays, *_inline_into(subroutine.body, function)]
-    function.body.nodes = [
-        node for node in function.body.nodes if not isinstance(node, Subroutine) or node.is_kept
-    ]
+    function.body.nodes = [node for node in function.body.nodes if node not in candidates]
     _inline_into(function.body, function)
     return True
 
@@ -137,7 +155,7 @@ def _inline_into(body: Region, function: Function) -> list[Array]:
     for region in regions_of(body):
         nodes: list[Node] = []
         for node in region.nodes:
-            if not isinstance(node, Invoke) or node.subroutine.is_kept:
+            if not isinstance(node, Invoke) or not node.subroutine.is_candidate:
                 nodes.append(node)
                 continue
             callee = node.subroutine
@@ -158,83 +176,3 @@ def _inline_into(body: Region, function: Function) -> list[Array]:
     substitute(body, replaced)
     function.arrays = [*function.arrays, *arrays]
     return arrays
-
-
-def trim_calls(program: Program) -> bool:
-    """Leaves each parameter and result only the bits that something uses.
-
-    Needs nothing. A parameter that is always the same constant becomes that constant, and a
-    subroutine that nothing calls is removed. Sound because every call is in sight.
-    """
-    body, subroutines = program.function.body, subroutines_of(program.function)
-    if not subroutines:
-        return False
-    own = [node for node in body.nodes if not isinstance(node, Subroutine)]
-    calls = calls_in(Region(own))
-    for caller in reversed(subroutines):
-        for callee, sites in calls_in(caller.body).items() if calls[caller] else ():
-            calls[callee] += sites
-    called = [subroutine for subroutine in subroutines if calls[subroutine]]
-    body.nodes = [*called, *own]
-    trimmer = _Trimmer(body)
-    for subroutine in called:
-        trimmer.trim(subroutine, calls[subroutine])
-    return trimmer.finish() or called != subroutines
-
-
-class _Trimmer:
-    def __init__(self, body: Region) -> None:
-        self._body = body
-        self._used: dict[Value, int] = defaultdict(int)
-        """The low bits of each value that something uses."""
-        for region in regions_of(body):
-            self._used |= {value: value.width for value in region.results}
-            for node in region.nodes:
-                cuts = isinstance(node, Compute) and node.operation is op.TRUNC
-                for value in node.inputs:
-                    bits = node.output.width if cuts else value.width
-                    self._used[value] = max(self._used[value], bits)
-        self._before: dict[Node, Builder] = defaultdict(Builder)
-        self._after: dict[Node, Builder] = defaultdict(Builder)
-        self._replaced: dict[Value, Value] = {}
-        self._changed = False
-
-    def trim(self, subroutine: Subroutine, calls: list[Invoke]) -> None:
-        parameters = subroutine.body.arguments
-        for number in reversed(range(len(parameters))):
-            given = {call.arguments[number] for call in calls}
-            if len(given) == 1 and isinstance(constant := given.pop(), Constant):
-                self._replaced[parameters[number]] = constant
-                self._used[parameters[number]] = 0
-            if (bits := self._used[parameters[number]]) < parameters[number].width:
-                entry = self._before[subroutine.body.nodes[0]]
-                self._receive(parameters, number, bits, entry)
-                for call in calls:
-                    self._send(call, number, bits)
-        for number, result in reversed(list(enumerate(subroutine.exit.results))):
-            if (bits := max(self._used[call.results[number]] for call in calls)) < result.width:
-                self._send(subroutine.exit, number, bits)
-                for call in calls:
-                    self._receive(call.outputs, number, bits, self._after[call])
-
-    def _send(self, node: Node, number: int, bits: int) -> None:
-        builder, whole = self._before[node], node.inputs[number]
-        builder.location, self._changed = node.location, True
-        node.inputs[number : number + 1] = [builder.resize(whole, bits)] if bits else []
-
-    def _receive(self, values: list[Value], number: int, bits: int, builder: Builder) -> None:
-        whole = values.pop(number)
-        if bits:
-            values.insert(number, Value(bits, whole.name))
-            values[number].node = whole.node
-            self._replaced[whole] = builder.resize(values[number], whole.width)
-
-    def finish(self) -> bool:
-        for region in regions_of(self._body) if self._changed else ():
-            region.nodes = [
-                new
-                for node in region.nodes
-                for new in (*self._before[node].nodes, node, *self._after[node].nodes)
-            ]
-        substitute(self._body, self._replaced)
-        return self._changed

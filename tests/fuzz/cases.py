@@ -129,7 +129,7 @@ class CCase:
 
 @contextmanager
 def _saved(case):
-    sharing = patch.object(Helper, "is_worth_sharing", True) if case.shares else nullcontext()
+    sharing = patch.object(Helper, "is_worth_a_subroutine", True) if case.shares else nullcontext()
     with TemporaryDirectory(prefix="hlsgen-fuzz-") as folder, sharing:
         path = Path(folder, f"case{case.suffix}")
         path.write_text(str(case))

@@ -8,33 +8,36 @@ from pathlib import Path
 from hlsgen import limits
 from hlsgen.errors import Location, Refused
 from hlsgen.frontend.c import clang
+from hlsgen.frontend.c.candidates import CallGraph, Proposal, unrolling_by_argument
 from hlsgen.frontend.c.lengths import declared_lengths
-from hlsgen.frontend.c.llvm import passes, shields
+from hlsgen.frontend.c.llvm import passes, results, shields
 from hlsgen.frontend.c.llvm.debug import DebugInfo
 from hlsgen.frontend.c.llvm.module import Function, Module, symbols_in
 from hlsgen.frontend.c.llvm.syntax import Instruction, plain
 from hlsgen.frontend.c.origins import Origins
-from hlsgen.frontend.c.sharing import CallGraph
 from hlsgen.frontend.c.signature import ENTRY, Signature
+from hlsgen.frontend.c.unpacking import Unpacking
 
 
 class Stage:
     """The whole program at one stage of its preparation."""
 
-    def __init__(self, text: str, subroutines: Sequence[str] = ()) -> None:
+    def __init__(self, text: str, candidates: Sequence[str] = ()) -> None:
         self.module = Module(text)
-        self._subroutines = subroutines
+        self.candidates = candidates
+        """The helpers that are not inlined, so that they may become subroutines."""
         self.debug = DebugInfo(self.module)
         self.function = cache(self.module.function)
 
     @cached_property
     def hardware(self) -> dict[str, Function]:
-        """The subroutines, then the kernel. No two have a variable's name in common."""
-        functions = {x: self.module.function(x) for x in (*self._subroutines, f"@{ENTRY}")}
+        """The candidates, then the kernel. No two have a variable's name in common."""
+        functions = {x: self.module.function(x) for x in (*self.candidates, f"@{ENTRY}")}
         for number, function in enumerate(functions.values()):
             shields.remove_shields(function)
-            if number < len(self._subroutines):
+            if number < len(self.candidates):
                 function.add_suffix(f".s{number}")
+            results.gather_results(function)
         return functions
 
     def instructions(self) -> Iterator[Instruction]:
@@ -77,6 +80,9 @@ class Kernel:
     """Without dead code, and with loops tested at their ends."""
     shared: set[str]
     """The symbols that the program can reach without calling the kernel."""
+    carrying_state: set[str]
+    """The candidates that hand the members of a struct from each call to the next."""
+    notes: list[str]
 
     @property
     def name(self) -> str:
@@ -91,7 +97,7 @@ def prepare(files: Sequence[Path], top: str | None, flags: Sequence[str]) -> Ker
         sources = Sources.compiled(files, [*flags, "-femit-all-decls"])
         symbol = _choose(written := sources.linked(), files, top)
     if symbol is None:
-        names = ", ".join(map(plain, _candidates(written, files))) or "none"
+        names = ", ".join(map(plain, _possible_kernels(written, files))) or "none"
         reason = f"no function is named `{top}`" if top else "which function is the kernel?"
         raise Refused(reason, remedy=f"name one with --top; the candidates are: {names}")
 
@@ -102,31 +108,68 @@ def prepare(files: Sequence[Path], top: str | None, flags: Sequence[str]) -> Ker
     signature = Signature(symbol, written.function(symbol), written.debug, lengths)
     calls = CallGraph(written, symbol)
     shielded = shields.shield_operations(module, {symbol, *calls.helpers})
-    flat, subroutines = _flatten(f"{shielded}\n{signature.entry()}", calls)
-    functions = [*subroutines, f"@{ENTRY}"]
-    shaped = Stage(
-        passes.shape(shields.shield_undefined(flat.module, functions), functions), subroutines
+    lowered = _lower(f"{shielded}\n{signature.entry()}", calls)
+    return Kernel(
+        symbol,
+        signature,
+        sources,
+        written,
+        calls.helpers,
+        lowered.flat,
+        lowered.shaped,
+        _shared(module, symbol, calls.helpers),
+        lowered.carrying_state,
+        lowered.notes,
     )
-    shared = _shared(module, symbol, calls.helpers)
-    return Kernel(symbol, signature, sources, written, calls.helpers, flat, shaped, shared)
 
 
-def _flatten(text: str, calls: CallGraph) -> tuple[Stage, list[str]]:
-    """Inlines all but the subroutines, which it also gives."""
-    excluded: set[str] = set()
-    while True:
-        subroutines = calls.candidates(excluded)
-        calls.check_size(subroutines)
-        inlined = [helper for helper in calls.helpers if helper not in subroutines]
-        flat = Stage(passes.flatten(text, [*subroutines, f"@{ENTRY}"], inlined), subroutines)
-        # Sharing must not change the ports, unless the kernel is too large without it.
-        blurring = Origins(flat.hardware).blurring() if subroutines else set()
-        if not blurring or calls.size(calls.candidates(excluded | blurring)) > limits.OPERATIONS:
-            return flat, subroutines
-        excluded |= blurring
+class _Lowered:
+    """The stages that LLVM makes for one proposal, and the candidates that they show unsuitable."""
+
+    def __init__(self, text: str, calls: CallGraph, proposal: Proposal) -> None:
+        candidates, self.notes = proposal.candidates, proposal.notes
+        self._functions = [*candidates, f"@{ENTRY}"]
+        inlined = [helper for helper in calls.helpers if helper not in candidates]
+        self.flat = Stage(passes.flatten(text, self._functions, inlined), candidates)
+        self.carrying_state: set[str] = set()
+        self.unsuitable: dict[str, str] = {}
+        if candidates:
+            self.unsuitable = (
+                self._unpack_structs()
+                or Origins(self.flat.hardware).blurring()
+                or dict(unrolling_by_argument(self.shaped))
+            )
+
+    @cached_property
+    def shaped(self) -> Stage:
+        shielded = shields.shield_undefined(self.flat.module, self._functions)
+        return Stage(passes.shape(shielded, self._functions), self.flat.candidates)
+
+    def _unpack_structs(self) -> dict[str, str]:
+        """Changes nothing if it finds a candidate unsuitable."""
+        unpacking = Unpacking(self.flat, Origins(self.flat.hardware))
+        if unpacking.unsuitable or not unpacking.unpacked:
+            return unpacking.unsuitable
+        flat = Stage(passes.flatten(unpacking.text(), self._functions, []), self.flat.candidates)
+        if not (unsuitable := unpacking.survivors(flat)):
+            self.flat, self.carrying_state = flat, unpacking.carrying_state
+        return unsuitable
 
 
-def _candidates(program: Stage, files: Sequence[Path]) -> dict[str, Location]:
+def _lower(text: str, calls: CallGraph) -> _Lowered:
+    """A subroutine must not change the ports, unless the kernel is too large without it."""
+    unsuitable: dict[str, str] = {}
+    proposal = calls.propose(unsuitable)
+    calls.check_size(proposal.candidates)
+    while (lowered := _Lowered(text, calls, proposal)).unsuitable:
+        unsuitable |= lowered.unsuitable
+        proposal = calls.propose(unsuitable)
+        if calls.size(proposal.candidates) > limits.OPERATIONS:
+            break
+    return lowered
+
+
+def _possible_kernels(program: Stage, files: Sequence[Path]) -> dict[str, Location]:
     places = {
         symbol: program.debug.location(program.module.debug_node(symbol))
         for symbol in program.module.definitions
@@ -142,8 +185,8 @@ def _choose(program: Stage, files: Sequence[Path], top: str | None) -> str | Non
     for name in ("kernel", *(file.stem for file in files if file.stem != "main")):
         if name in defined:
             return defined[name]
-    candidates = list(_candidates(program, files))
-    return candidates[0] if len(candidates) == 1 else None
+    possible = list(_possible_kernels(program, files))
+    return possible[0] if len(possible) == 1 else None
 
 
 def _shared(module: Module, kernel: str, helpers: list[str]) -> set[str]:

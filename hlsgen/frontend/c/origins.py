@@ -1,6 +1,7 @@
 """Which objects each pointer in a kernel may lead into."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from hlsgen.frontend.c.llvm.module import Function
 from hlsgen.frontend.c.llvm.shields import UNSPECIFIED
@@ -9,6 +10,11 @@ from hlsgen.frontend.c.llvm.types import Kind
 
 UNKNOWN = "?"
 """The origin of a pointer that was loaded or made from an integer, such as the null pointer."""
+HOLDS_POINTERS = "it is passed a local variable that holds pointers, and that must stay in memory"
+
+
+def fits(call: Instruction, callee: Function) -> bool:
+    return [x.type for x in callee.parameters] == [x.type for x in call.operands]
 
 
 def passed_on(instruction: Instruction) -> list[Operand]:
@@ -28,7 +34,7 @@ def passed_on(instruction: Instruction) -> list[Operand]:
 class Origins:
     """For each pointer, the symbols of the objects that it may lead into.
 
-    `functions` are the subroutines, and last the kernel.
+    `functions` are the candidates for subroutines, and last the kernel.
     """
 
     def __init__(self, functions: Mapping[str, Function]) -> None:
@@ -38,13 +44,14 @@ class Origins:
         self.definitions = {each.name: each for each in self._instructions if each.name}
         self._known = {each.name: frozenset([each.name]) for each in kernel.parameters}
         self._handed: dict[str, list[Operand]] = {}
-        """What each pointer that enters or leaves a subroutine may be."""
+        """What each pointer that enters or leaves a candidate may be."""
         self._receivers: dict[int, str] = {}
         """The name that takes each such operand, by its identity."""
         for call in self._calls():
             callee = functions[call.callee]
-            returns = (x for x in callee.instructions() if x.opcode == "ret" and call.name)
-            pairs = [(call.name, operand) for x in returns for operand in x.operands]
+            names = [result.name for result in call.results]
+            returns = (x for x in callee.instructions() if x.opcode == "ret")
+            pairs = [pair for x in returns for pair in zip(names, x.operands, strict=False)]
             pairs += zip((x.name for x in callee.parameters), call.operands, strict=False)
             for name, operand in pairs:
                 if operand.type.kind is Kind.POINTER:
@@ -71,29 +78,52 @@ class Origins:
         return [each for each in self._instructions if each.callee in self._functions]
 
     def is_handed_on(self, operand: Operand) -> bool:
-        """Whether it enters or leaves a subroutine, as a pointer whose origins stay known."""
+        """Whether it enters or leaves a candidate, as a pointer whose origins stay known."""
         name = self._receivers.get(id(operand))
         return name is not None and UNKNOWN not in self._known[name]
 
-    def blurring(self) -> set[str]:
-        """The subroutines that hide where some pointer leads, which inlining would show."""
-        holders = frozenset[str]().union(
-            *(
-                self.of(each.operands[1])
-                for each in self._instructions
-                if each.opcode == "store" and each.operands[0].type.kind is Kind.POINTER
-            )
-        )
-        in_registers = holders & self.definitions.keys()
-        found = set()
+    @cached_property
+    def _holders(self) -> frozenset[str]:
+        """The local variables in which a pointer is stored."""
+        stores = (each.operands for each in self._instructions if each.opcode == "store")
+        written = (self.of(place) for value, place in stores if value.type.kind is Kind.POINTER)
+        return frozenset(self.definitions).intersection(frozenset[str]().union(*written))
+
+    def _passed_to(self, symbol: str) -> dict[int, frozenset[str]]:
+        """The origins of a candidate's pointer parameters, by position."""
+        parameters = enumerate(self._functions[symbol].parameters)
+        return {n: self._known[x.name] for n, x in parameters if x.name in self._handed}
+
+    def holders_passed_to(self, symbol: str) -> dict[int, frozenset[str]]:
+        """Those of its parameters that may lead to a local variable that holds a pointer."""
+        return {n: x for n, x in self._passed_to(symbol).items() if x & self._holders}
+
+    def _compared(self) -> frozenset[str]:
+        """The objects that need addresses, for a comparison or a difference of pointers."""
+        found: set[str] = set()
+        for each in self._instructions:
+            if each.opcode in ("icmp", "sub") and not self.compares_object_with_null(each):
+                pointers = [self.behind(operand) or operand for operand in each.operands]
+                if pointers[0].type.kind is Kind.POINTER and not self.same_object(*pointers):
+                    found.update(*map(self.of, pointers))
+        return frozenset(found)
+
+    def blurring(self) -> dict[str, str]:
+        """The candidates that hide where some pointer leads, which inlining would show, and how."""
+        compared, found = self._compared(), {}
         for call in self._calls():
-            callee = self._functions[call.callee]
-            fits = [x.type for x in callee.parameters] == [x.type for x in call.operands]
-            reached = [self._known[x.name] for x in callee.parameters if x.name in self._handed]
-            mixed = any(UNKNOWN in origins and len(origins) > 1 for origins in reached)
-            packed = callee.result.kind is Kind.STRUCT
-            if not fits or mixed or packed or any(in_registers & origins for origins in reached):
-                found.add(call.callee)
+            symbol, callee = call.callee, self._functions[call.callee]
+            mixed = [origins for origins in self._passed_to(symbol).values() if len(origins) > 1]
+            if not fits(call, callee):
+                found[symbol] = "a call's arguments do not match its parameters"
+            elif callee.result.kind is Kind.STRUCT:
+                found[symbol] = "it returns a struct"
+            elif self.holders_passed_to(symbol):
+                found[symbol] = HOLDS_POINTERS
+            elif any(UNKNOWN in origins for origins in mixed):
+                found[symbol] = "it is passed both an array and a null or loaded pointer"
+            elif any(origins <= compared for origins in mixed):
+                found[symbol] = "it is passed different arrays, and pointers into them are compared"
         return found
 
     def of(self, pointer: Operand) -> frozenset[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from hlsgen import limits
 from hlsgen.errors import Error, Location, Refused
 from hlsgen.frontend.python.terms import Op, Step, Term
+from hlsgen.ir.directives import FULLY, Directives
 
 
 class Builder:
@@ -18,7 +19,13 @@ class Builder:
         self.is_reachable = True
         self.is_unrolled = False
         """Within a loop that the source asks to unroll."""
+        self.repeats = 1
+        """The copies that unrolling will make of what is being built, as far as they are known."""
         self.work = 0
+        self.size = 0
+        """The operations in `steps`, after unrolling."""
+        self.loops = 0
+        """Those that `steps` run, and that outlast unrolling."""
         self._nesting = 0
 
     def refusal(self, reason: str, remedy: str) -> Refused:
@@ -34,6 +41,7 @@ class Builder:
 
     def count_work(self) -> None:
         self.work += 1
+        self.size += self.repeats
         what, remedy = "operations after inlining", "use a loop, or split the kernel"
         limits.check(self.work, limits.OPERATIONS, what, self.location, remedy)
 
@@ -53,11 +61,25 @@ class Builder:
     @contextmanager
     def apart(self) -> Iterator[list[Step]]:
         """What is built meanwhile goes into steps of its own."""
-        outer = self.steps, self.step
-        self.steps = []
+        outer = self.steps, self.step, self.repeats, self.size, self.loops
+        self.steps, self.repeats, self.size, self.loops = [], 1, 0, 0
         self.enter(Step())
         yield self.steps
-        self.steps, self.step = outer
+        self.steps, self.step, self.repeats, self.size, self.loops = outer
+
+    @contextmanager
+    def looping(self, directives: Directives, trips: int | None) -> Iterator[None]:
+        """Around a loop's body."""
+        outer = self.is_unrolled, self.repeats
+        self.is_unrolled |= directives.unroll not in (None, 1)
+        if directives.unroll == FULLY:
+            self.repeats *= trips or 1
+        else:
+            self.repeats *= directives.unroll or 1
+            self.loops += 1
+        with self.nested():
+            yield
+        self.is_unrolled, self.repeats = outer
 
     def add(self, op: Op, *operands: Term, **fields: Any) -> Term:
         if op not in (Op.NAME, Op.WRAP):

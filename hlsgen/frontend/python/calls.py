@@ -110,8 +110,8 @@ class Calls(Expressions):
             ):
                 arguments[name] = self.arithmetic.convert(value, wanted)
 
-        def inline(arguments: dict[str, object], form: Hashable | None) -> object:
-            key = (*outer.key, node) if form is None else (form,)
+        def inline(arguments: dict[str, object], variant: Hashable | None) -> object:
+            key = (*outer.key, node) if variant is None else (variant,)
             frame = Frame(helper, outer, (*outer.callers, node.lineno), key)
             with self.builder.nested():
                 return self.inline(frame, arguments)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from hlsgen import limits
 from hlsgen.errors import Location, Refused
 from hlsgen.frontend.python import intervals
-from hlsgen.frontend.python.terms import JOINS, Op, Routine, Step, Term
+from hlsgen.frontend.python.terms import JOINS, Candidate, Op, Step, Term
 from hlsgen.frontend.python.widths import Widths
 from hlsgen.ir import operations as ir
 from hlsgen.ir.cfg import Block, Procedure
@@ -47,7 +47,7 @@ class Emitter:
         self._arriving: dict[Term, Value] = {}
         """A join copies this variable, so that its predecessors may set it before they branch."""
         self._returned: dict[tuple[Term, Term], Value] = {}
-        """By the call, and the term that its routine returns."""
+        """By the call, and the term that its candidate returns."""
         self._block = Block()
         self._location: Location | None = None
 
@@ -74,26 +74,26 @@ class Emitter:
             self._copy(term, variable)
         return blocks[steps[0]]
 
-    def subroutine(self, routine: Routine) -> Procedure:
-        results = list(self._results_of(routine).items())
+    def subroutine(self, candidate: Candidate) -> Procedure:
+        results = list(self._results_of(candidate).items())
         return Procedure(
-            routine.subroutine.name,
-            [parameter.detail for parameter in routine.parameters],
+            candidate.subroutine.name,
+            [parameter.detail for parameter in candidate.parameters],
             [variable for _, variable in results],
-            self.emit(routine.steps, results),
-            location=routine.subroutine.location,
+            self.emit(candidate.steps, results),
+            location=candidate.subroutine.location,
         )
 
-    def _results_of(self, routine: Routine) -> dict[Term, Value]:
-        widths = {term: self._widths.bits(term) for term in routine.results}
+    def _results_of(self, candidate: Candidate) -> dict[Term, Value]:
+        widths = {term: self._widths.bits(term) for term in candidate.results}
         return {term: Value(bits, "result") for term, bits in widths.items() if bits}
 
     def _call(self, call: Term) -> Node:
-        routine, results = call.detail, self._results_of(call.detail)
-        pairs = zip(call.operands, routine.parameters, strict=True)
+        candidate, results = call.detail, self._results_of(call.detail)
+        pairs = zip(call.operands, candidate.parameters, strict=True)
         arguments = [self._fit(term, parameter.detail.width) for term, parameter in pairs]
         self._returned |= {(call, term): value for term, value in results.items()}
-        return Invoke(routine.subroutine, arguments, results.values(), call.location)
+        return Invoke(candidate.subroutine, arguments, results.values(), call.location)
 
     def _directives(self, step: Step) -> Directives:
         if step.directives.unroll != FULLY:

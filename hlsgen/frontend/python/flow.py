@@ -21,6 +21,7 @@ from hlsgen.frontend.python.values import (
     form_of,
 )
 from hlsgen.ir.graph import POINTER_WIDTH
+from hlsgen.language.definitions import Definition
 
 Variables = dict[str, object]
 Join = Callable[[list[Term], int], Term]
@@ -53,14 +54,15 @@ class Loop:
 
 
 class Forecast:
-    """The form of each variable that goes round a loop, and the helpers that are called often.
+    """The form of each variable that goes round a loop, and the candidates for subroutines.
 
     These are only known later, so a kernel is translated until they hold still.
     """
 
-    def __init__(self, may_share: bool) -> None:
-        self.may_share = may_share
-        self.shared: set[Hashable] = set()
+    def __init__(self, may_propose: Callable[[Definition], bool]) -> None:
+        self.may_propose = may_propose
+        self.proposed: set[Hashable] = set()
+        """The variants of helpers that are to be candidates."""
         self.forms: dict[tuple[Hashable, str], object] = {}
         self.has_changed = False
         self._rounds = 0
@@ -69,8 +71,8 @@ class Forecast:
         self.has_changed = False
         self._rounds += 1
 
-    def share(self, form: Hashable) -> None:
-        self.shared.add(form)
+    def propose(self, variant: Hashable) -> None:
+        self.proposed.add(variant)
         self.has_changed = True
 
     def form(self, key: Hashable, name: str, first: object) -> object:

@@ -29,6 +29,13 @@ class Iteration:
     def counting(cls, stop: Scalar, item: Callable[[Scalar], object]) -> "Iteration":
         return cls(Scalar.of(0), stop, Scalar.of(1), item)
 
+    @property
+    def trips(self) -> int | None:
+        start, stop, step = self.start.constant, self.stop.constant, self.step.constant
+        if start is None or stop is None or not step:
+            return None
+        return max(-((int(start) - int(stop)) // int(step)), 0)
+
 
 class Iterations:
     def __init__(self, translator: Calls) -> None:

@@ -205,6 +205,7 @@ class Statements(Calls):
         body: Callable[[], None],
         repeats: Callable[[], Scalar],
         directives: Directives,
+        trips: int | None = None,
     ) -> None:
         """`node` is None for a loop of our own, which assigns no variable."""
         frame, builder, flow = self.frame, self.builder, self.flow
@@ -219,11 +220,8 @@ class Statements(Calls):
         frame.breaks, frame.continues = [], []
         loop = flow.open_loop((frame.key, node), frame.variables, _assigned(node), top)
         frame.variables = loop.variables
-        was_unrolled = builder.is_unrolled
-        builder.is_unrolled |= directives.unroll not in (None, 1)
-        with builder.nested():
+        with builder.looping(directives, trips):
             body()
-        builder.is_unrolled = was_unrolled
         builder.location = location
         frame.variables = flow.merge(frame.continues + flow.leave(frame.variables))
         if builder.is_reachable:
@@ -287,7 +285,8 @@ class Statements(Calls):
             builder.step.passed.append((counters[0], following))
             return goes_on(iteration, Scalar(following))
 
-        self._loop(node, goes_on(iteration, iteration.start), begin, advance, iteration.directives)
+        entered = goes_on(iteration, iteration.start)
+        self._loop(node, entered, begin, advance, iteration.directives, iteration.trips)
 
 
 def _assigned(loop: ast.While | ast.For | None) -> list[str]:

@@ -1,4 +1,9 @@
-"""Translates a large helper once for all its calls, where their arguments have the same forms."""
+"""Proposes large helpers as subroutines, and translates each such candidate once for its calls.
+
+A *variant* is a helper together with whatever about its arguments is settled at compile time: the
+layout of an array, the kind of a float, a table, a channel, a function or an untyped constant.
+Calls of one variant can use one translation.
+"""
 
 import math
 from collections import Counter
@@ -6,12 +11,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
 from hlsgen.analysis.inlining import Helper
+from hlsgen.errors import Location
 from hlsgen.frontend.python.arithmetic import range_of
 from hlsgen.frontend.python.builder import Builder
 from hlsgen.frontend.python.flow import Forecast
 from hlsgen.frontend.python.storage import LENGTHS, Storage
-from hlsgen.frontend.python.terms import Op, Routine, Step, Term
+from hlsgen.frontend.python.terms import Candidate, Op, Term
 from hlsgen.frontend.python.values import ArrayReference, Queue, Scalar, kind_of
+from hlsgen.frontend.python.widths import Widths
+from hlsgen.ir.directives import FULLY
 from hlsgen.ir.graph import POINTER_WIDTH, Value
 from hlsgen.ir.intervals import Interval
 from hlsgen.ir.storage import Place
@@ -21,20 +29,29 @@ from hlsgen.language.types import ScalarType
 
 Arguments = dict[str, object]
 Inline = Callable[[Arguments, Hashable | None], object]
-"""Translates the helper's body. A copy that several calls share is told apart by their form."""
+"""Translates the helper's body: for a variant, or with None for this call alone."""
+
+
+class Unsuitable(Exception):
+    """A candidate must be inlined after all, so the kernel must be translated again."""
+
+    def __init__(self, helper: Definition, reason: str) -> None:
+        self.helper, self.reason = helper, reason
 
 
 @dataclass
 class _Call:
-    """A call's arguments, and what stands for them inside a subroutine."""
+    """Sorts a call's arguments into those that the circuit passes, and those of its variant."""
 
     helper: Definition
     passed: list[Term] = field(default_factory=list)
     parameters: list[Term] = field(default_factory=list)
-    forms: list[Hashable] = field(default_factory=list)
-    is_shareable: bool = True
+    """One for each of `passed`."""
+    settled: list[Hashable] = field(default_factory=list)
+    has_variant: bool = True
 
-    def inside(self, value: object, name: str) -> object:
+    def add_argument(self, value: object, name: str) -> object:
+        """Gives what stands for it in a candidate's body."""
         wanted = self.helper.types.get(name)
         match value:
             case Scalar() if isinstance(wanted, ScalarType):
@@ -42,25 +59,25 @@ class _Call:
                 term.opaque = kind_of(wanted).format
                 return Scalar(term, kind_of(wanted))
             case Scalar() if value.constant is not None:
-                self.forms.append((value.kind, repr(value.constant)))
+                self.settled.append((value.kind, repr(value.constant)))
             case Scalar() if value.kind.format:
-                self.forms.append(value.kind)
+                self.settled.append(value.kind)
                 return Scalar(self._opaque(value.term, name), value.kind)
             case ArrayReference() if value.table and value.pointer.op is Op.INPUT:
-                self.forms.append(value.pointer.detail.name)
+                self.settled.append(value.pointer.detail.name)
             case ArrayReference():
-                self.forms.append(value.layout)
+                self.settled.append(value.layout)
                 length = value.length
                 if value.type.length is None:
                     length = Scalar(self._parameter(length.term, name, LENGTHS.width, LENGTHS))
                 return ArrayReference(value.layout, self._opaque(value.pointer, name), length)
             case Queue():
-                self.forms.append(value.channel.name)
+                self.settled.append(value.channel.name)
             case Definition() | ScalarType() | None:
-                self.forms.append(value)
+                self.settled.append(value)
             case _:
                 # An integer with no type has no width that would serve every call.
-                self.is_shareable = False
+                self.has_variant = False
         return value
 
     def _parameter(self, passed: Term, name: str, width: int, declared: Interval | None) -> Term:
@@ -74,80 +91,121 @@ class _Call:
         return parameter
 
 
+@dataclass
+class _Translated:
+    helper: Definition
+    candidate: Candidate
+    result: object
+    has_loop: bool
+
+
 class Subroutines:
+    """Sees every call of a helper, in one translation of a kernel."""
+
     def __init__(self, builder: Builder, storage: Storage, forecast: Forecast) -> None:
         self._builder, self._storage, self._forecast = builder, storage, forecast
-        self.routines: dict[Hashable, Routine] = {}
-        """Each after those that it calls."""
-        self._results: dict[Routine, object] = {}
+        self._translated: dict[Hashable, _Translated] = {}
         self._copies = Counter[Hashable]()
-        self._shared_work = 0
-        self._looping: set[Routine] = set()
+        self._under_way: list[Definition] = []
+        """The candidates that are being translated, outermost first."""
+        self._last_called: Definition | None = None
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        """Each after those that it calls."""
+        return [each.candidate for each in self._translated.values()]
 
     def call(self, helper: Definition, arguments: Arguments, inline: Inline) -> object:
         """Scalar arguments must have their parameters' types already."""
         call = _Call(helper)
-        inside = {x.arg: call.inside(arguments[x.arg], x.arg) for x in helper.parameters}
-        form = (helper, *call.forms)
-        if not call.is_shareable or not self._forecast.may_share:
+        stand_ins = {x.arg: call.add_argument(arguments[x.arg], x.arg) for x in helper.parameters}
+        variant = (helper, *call.settled)
+        if not call.has_variant or not self._forecast.may_propose(helper):
             return inline(arguments, None)
-        if form not in self._forecast.shared:
-            return self._inline_and_weigh(form, lambda: inline(arguments, None))
-        if form not in self.routines:
-            self.routines[form] = self._translate(call, lambda: inline(inside, form))
-        routine = self.routines[form]
-        for parameter, passed in zip(routine.parameters, call.passed, strict=True):
-            # So that the checks of where a pointer may lead can follow it.
-            parameter.operands += [passed] if parameter.opaque else []
-        term = self._builder.add(Op.CALL, *call.passed, detail=routine)
-        return self._returned(self._results[routine], term)
+        if variant not in self._forecast.proposed:
+            return self._inline_and_weigh(variant, lambda: inline(arguments, None))
+        if variant not in self._translated:
+            self._translated[variant] = self._translate(call, lambda: inline(stand_ins, variant))
+        translated, self._last_called = self._translated[variant], helper
+        for parameter, passed in zip(translated.candidate.parameters, call.passed, strict=True):
+            if parameter.opaque:
+                # So that the checks of where a pointer may lead can follow it.
+                parameter.operands.append(passed)
+        self._builder.loops += translated.has_loop
+        term = self._builder.add(Op.CALL, *call.passed, detail=translated.candidate)
+        return self._returned(translated.result, term)
 
-    def _inline_and_weigh(self, form: Hashable, inline: Callable[[], object]) -> object:
+    def suspect(self, location: Location | None) -> Definition | None:
+        """The candidate that is likeliest to have caused a refusal there, if there is any."""
+        if self._under_way:
+            return self._under_way[-1]
+        for each in self._translated.values():
+            if any(x.location == location for step in each.candidate.steps for x in step.terms):
+                return each.helper
+        return self._last_called
+
+    def check_unbounded(self, widths: Widths) -> None:
+        """Software watches a value that has no bound at one call, not at all of them."""
+        for each in self._translated.values():
+            for term in (term for step in each.candidate.steps for term in step.terms):
+                if term.watch and term in widths.clamped:
+                    raise Unsuitable(each.helper, f"`{term.watch.name}` in it has no bound")
+
+    def _inline_and_weigh(self, variant: Hashable, inline: Callable[[], object]) -> object:
+        """Proposes the variant once it has enough copies. Any loop is taken to make it serial."""
         builder = self._builder
-        work, first = builder.work - self._shared_work, len(builder.steps)
+        size, loops = builder.size, builder.loops
         result = inline()
-        self._copies[form] += 1
-        copies = self._copies[form]
+        self._copies[variant] += 1
+        copies = self._copies[variant]
         helper = Helper(
-            builder.work - self._shared_work - work,
+            (builder.size - size) // builder.repeats,
             copies,
             math.inf if builder.is_unrolled else copies,
-            is_serial=self._has_loop(builder.steps[first - 1 :], first=False),
+            is_serial=builder.loops > loops,
         )
-        if _is_numbers(result) and helper.is_worth_sharing:
-            self._forecast.share(form)
+        if _is_numbers(result) and helper.is_worth_a_subroutine:
+            self._forecast.propose(variant)
         return result
 
-    def _has_loop(self, steps: list[Step], first: bool) -> bool:
-        """`first` is whether the first step is the helper's own, and may begin a loop of it."""
-        called = (term.detail for step in steps for term in step.terms if term.op is Op.CALL)
-        return any(step.loop for step in steps[not first :]) or not self._looping.isdisjoint(called)
-
-    def _translate(self, call: _Call, inline: Callable[[], object]) -> Routine:
-        builder, helper = self._builder, call.helper
-        work, declared = builder.work - self._shared_work, len(self._storage.arrays)
+    def _translate(self, call: _Call, inline: Callable[[], object]) -> _Translated:
+        builder, helper, declared = self._builder, call.helper, len(self._storage.arrays)
         subroutine = Subroutine(self._storage.unique(helper.name), helper.location)
+        self._under_way.append(helper)
         with builder.apart() as steps:
-            result = inline()
-        self._shared_work = builder.work - work
-        taken = {x for routine in self.routines.values() for x in routine.subroutine.arrays}
+            result, has_loop = inline(), builder.loops > 0
+        self._under_way.pop()
+        taken = {x for callee in self.candidates for x in callee.subroutine.arrays}
         made = list(self._storage.arrays.values())[declared:]
         subroutine.arrays = [x for x in made if x.place is Place.LOCAL and x not in taken]
-        routine = Routine(subroutine, call.parameters, steps)
-        self._results[routine] = result
-        self._looping |= {routine} if self._has_loop(steps, first=True) else set()
-        return routine
+        candidate = Candidate(subroutine, call.parameters, steps)
+        if not _is_numbers(result):
+            raise Unsuitable(helper, "it returns something other than numbers")
+        if _unrolls_by_argument(candidate):
+            raise Unsuitable(helper, "it unrolls a loop whose count depends on its arguments")
+        return _Translated(helper, candidate, result, has_loop)
 
     def _returned(self, value: object, call: Term) -> object:
+        """What a call gives, for the value that its candidate returns."""
         if isinstance(value, tuple):
             return tuple(self._returned(item, call) for item in value)
-        if not _is_numbers(value):
-            raise self._builder.refusal("a shared helper can return only numbers", "")
         if not isinstance(value, Scalar) or value.constant is not None:
             return value
         call.detail.results[value.term] = None
         term = self._builder.add(Op.RESULT, call, value.term, opaque=value.kind.format)
         return replace(value, term=term)
+
+
+def _unrolls_by_argument(candidate: Candidate) -> bool:
+    """It would unroll for the most that a parameter can hold, and a copy for what is passed."""
+    unrolled = (step for step in candidate.steps if step.directives.unroll == FULLY)
+    pending = [term for step in unrolled for term in step.terms if term.op is Op.COUNTER]
+    reached = set(pending)
+    while pending:
+        fresh = set(pending.pop().operands) - reached
+        reached |= fresh
+        pending += fresh
+    return not reached.isdisjoint(candidate.parameters)
 
 
 def _is_numbers(value: object) -> bool:

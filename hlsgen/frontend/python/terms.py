@@ -53,8 +53,8 @@ class Op(Enum):
     PREFETCH = auto()  # pointer; the channel
     PUT = auto()  # data; the channel
     GET = auto()  # ; the channel
-    CALL = auto()  # arguments; the routine
-    RESULT = auto()  # its CALL, what the routine returns
+    CALL = auto()  # arguments; the candidate
+    RESULT = auto()  # its CALL, what the candidate returns
 
 
 JOINS = (Op.MERGE, Op.CARRIED, Op.COUNTER)
@@ -99,10 +99,11 @@ class Step:
 
 
 @dataclass(eq=False)
-class Routine:
-    """The steps of a subroutine. The first is its entry, and the last returns."""
+class Candidate:
+    """A helper that is translated once for several calls, so that it may become a subroutine."""
 
     subroutine: Subroutine
     parameters: list[Term]
     steps: list[Step]
+    """The first is its entry, and the last returns."""
     results: dict[Term, None] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hlsgen.analysis.inlining import note_on_copies
 from hlsgen.errors import Refused
 from hlsgen.frontend.collector import collector_paused
 from hlsgen.frontend.python.arithmetic import range_of
@@ -9,6 +10,7 @@ from hlsgen.frontend.python.emission import Emitter
 from hlsgen.frontend.python.flow import Forecast
 from hlsgen.frontend.python.statements import Statements
 from hlsgen.frontend.python.storage import LENGTHS
+from hlsgen.frontend.python.subroutines import Unsuitable
 from hlsgen.frontend.python.terms import EFFECTS, Op, Term
 from hlsgen.frontend.python.values import Layout, Queue, Scalar, kind_of
 from hlsgen.frontend.python.widths import Widths
@@ -38,48 +40,58 @@ def result_types(kernel: Definition) -> list[ScalarType]:
 
 
 def translate(kernel: Definition) -> Translation:
-    """A shared helper knows less of its arguments than a copy would, which may not do."""
-    forecast = Forecast(may_share=True)
-    try:
-        translation = _translate(kernel, forecast)
-    except Refused:
-        if not forecast.shared:
-            raise
-    else:
-        # Software watches an unbounded value at one call, and each copy has channels of its own.
-        watched = any(watch.callers for watch in translation.watches)
-        channels = any(stream.ends is Ends.BOTH for stream in translation.procedure.streams)
-        if not forecast.shared or not (watched or channels):
-            return translation
-    return _translate(kernel, Forecast(may_share=False))
+    """A candidate knows less of its arguments than a copy would. If that matters, it is inlined."""
+    copied: dict[Definition, str] = {}
+    while True:
+        try:
+            translation = _translate(kernel, Forecast(lambda helper: helper not in copied))
+            break
+        except Unsuitable as unsuitable:
+            copied[unsuitable.helper] = unsuitable.reason
+    procedure = translation.procedure
+    # The two ends of a channel could not take turns, and each copy has channels of its own.
+    if procedure.subroutines and any(stream.ends is Ends.BOTH for stream in procedure.streams):
+        return _translate(kernel, Forecast(lambda _: False))
+    procedure.notes += [note_on_copies(x.name, x.location, why) for x, why in copied.items()]
+    return translation
 
 
 def _translate(kernel: Definition, forecast: Forecast) -> Translation:
-    with syntax.deep_recursion(kernel.location):
-        while True:
-            forecast.begin_round()
-            attempt = _Attempt(kernel, forecast)
-            try:
-                results = attempt.inline_kernel()
-            except Refused as refusal:
-                if not forecast.has_changed:
-                    raise (*attempt.unassigned, refusal)[0] from None
-            if not forecast.has_changed:
-                break
-    if attempt.unassigned:
-        raise attempt.unassigned[0]
-    return attempt.finish(results)
+    while True:
+        forecast.begin_round()
+        attempt = _Attempt(kernel, forecast)
+        try:
+            if translation := attempt.run():
+                return translation
+        except Refused as refusal:
+            if suspect := attempt.subroutines.suspect(refusal.location):
+                raise Unsuitable(suspect, "it needs to know each call's arguments") from None
+            raise
 
 
 class _Attempt(Statements):
     def __init__(self, kernel: Definition, forecast: Forecast) -> None:
         super().__init__(kernel, forecast)
-        self._kernel = kernel
+        self._kernel, self._forecast = kernel, forecast
         self._parameters: list[Value] = []
         self._lengths: dict[str, Term] = {}
 
+    def run(self) -> Translation | None:
+        """None if the forecast has changed, so that there must be another attempt."""
+        with syntax.deep_recursion(self._kernel.location):
+            try:
+                results = self._inline_kernel()
+            except Refused as refusal:
+                if not self._forecast.has_changed:
+                    raise (*self.unassigned, refusal)[0] from None
+        if self._forecast.has_changed:
+            return None
+        if self.unassigned:
+            raise self.unassigned[0]
+        return self._finish(results)
+
     @collector_paused()
-    def inline_kernel(self) -> list[Scalar]:
+    def _inline_kernel(self) -> list[Scalar]:
         arguments = {}
         for parameter in self._kernel.parameters:
             self.at(parameter)
@@ -113,9 +125,9 @@ class _Attempt(Statements):
         )
 
     @collector_paused()
-    def finish(self, results: list[Scalar]) -> Translation:
-        routines = self.subroutines.routines.values()
-        steps = [*self.builder.steps, *(step for routine in routines for step in routine.steps)]
+    def _finish(self, results: list[Scalar]) -> Translation:
+        candidates = self.subroutines.candidates
+        steps = [*self.builder.steps, *(step for each in candidates for step in each.steps)]
         types = result_types(self._kernel)
         outputs = [(x.term, Value(t.width, "result")) for x, t in zip(results, types, strict=True)]
         widths = Widths(
@@ -125,6 +137,7 @@ class _Attempt(Statements):
                 *((term, variable.width) for term, variable in outputs),
             ]
         )
+        self.subroutines.check_unbounded(widths)
         self.storage.check(steps, widths)
         lengths = {name: term.detail for name, term in self._lengths.items() if widths.bits(term)}
         clamped = sorted(widths.clamped, key=lambda term: term.serial)
@@ -147,6 +160,6 @@ class _Attempt(Statements):
             self.storage.channels,
             self._kernel.location,
             list(dict.fromkeys(notes)),
-            {routine.subroutine: emitter.subroutine(routine) for routine in routines},
+            {candidate.subroutine: emitter.subroutine(candidate) for candidate in candidates},
         )
         return Translation(procedure, {name: x.name for name, x in lengths.items()}, watches)

@@ -92,6 +92,13 @@ class Instruction:
     name: str = ""
     line: str = ""
     attachments: dict[str, str] = field(default_factory=dict)
+    further_results: list["Instruction"] = field(default_factory=list)
+    """Of a call that has several. Each has a name and a type."""
+
+    @property
+    def results(self) -> list["Instruction"]:
+        """Of a call, in the order of its callee's `ret`."""
+        return [self, *self.further_results] if self.type.width else self.further_results
 
     @property
     def intrinsic(self) -> str:

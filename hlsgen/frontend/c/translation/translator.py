@@ -66,6 +66,7 @@ class Translator:
         }
         self._values = scalars | {symbol: array.address for symbol, array in arrays.items()}
         *helpers, (_, kernel) = stage.hardware.items()
+        calls = {each.callee: each for each in stage.instructions()}
         subroutines = {}
         for symbol, function in helpers:
             place = self._debug.location(function.debug)
@@ -74,21 +75,23 @@ class Translator:
             self._subroutines[symbol] = subroutine = Subroutine(plain(symbol), place)
             declared = (arrays[x.name] for x in function.instructions() if x.name in arrays)
             subroutine.arrays = [array for array in declared if array.place is Place.LOCAL]
+            subroutine.carries_state = symbol in self._kernel.carrying_state
+            results = [x.type for x in calls[symbol].results] if symbol in calls else []
             subroutines[subroutine] = self._body(
-                subroutine.name, function, list(parameters.values()), function.result, place
+                subroutine.name, function, list(parameters.values()), results, place
             )
         procedure = self._body(
             self._kernel.name,
             kernel,
             list(scalars.values()),
-            signature.result.type,
+            [signature.result.type],
             signature.location,
         )
         return replace(
             procedure,
             arrays=list(arrays.values()),
             streams=list(self.channels.values()),
-            notes=[*notes_on(self._kernel), *self._objects.notes],
+            notes=[*notes_on(self._kernel), *self._kernel.notes, *self._objects.notes],
             subroutines=subroutines,
         )
 
@@ -97,12 +100,12 @@ class Translator:
         name: str,
         function: Function,
         parameters: list[Value],
-        result: Type,
+        results: list[Type],
         place: Location | None,
     ) -> Procedure:
         self._function, self._b.location = function, place
         self._blocks = {label: Block() for label in function.order}
-        self._results = [Value(result.width, "result")] if result.width else []
+        self._results = [Value(result.width, "result") for result in results if result.width]
         for label, block in self._blocks.items():
             self._b.block = block
             self._block(label)
@@ -253,9 +256,9 @@ class Translator:
         elif role := channels.role_of(instruction):
             return self._channel(instruction, role)
         elif subroutine := self._subroutines.get(instruction.callee):
-            results = [Value(instruction.type.width)] if instruction.type.width else []
-            b.append(Invoke(subroutine, list(map(self._value, operands)), results, b.location))
-            return next(iter(results), None)
+            results = {x.name: Value(x.type.width, _stem(x.name)) for x in instruction.results}
+            b.append(Invoke(subroutine, map(self._value, operands), results.values(), b.location))
+            self._values |= results
         else:
             return self._pure(instruction)
         return None

@@ -1,0 +1,168 @@
+"""Proposes helpers as subroutines. LLVM inlines all but these candidates."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import networkx as nx
+
+from hlsgen import limits
+from hlsgen.analysis.inlining import SAVING, Helper, note_on_copies
+from hlsgen.errors import Refused
+from hlsgen.frontend.c.channels import is_channel_function
+from hlsgen.frontend.c.llvm.module import Function
+from hlsgen.frontend.c.llvm.syntax import plain
+from hlsgen.ir.directives import FULLY
+
+if TYPE_CHECKING:
+    from hlsgen.frontend.c.kernel import Stage
+
+_IN_MEMORY = {"byval", "sret"}
+"""The attributes of a parameter that stands for a copy of a struct."""
+
+
+@dataclass
+class Proposal:
+    candidates: list[str] = field(default_factory=list)
+    """Each after those that it calls."""
+    notes: list[str] = field(default_factory=list)
+    """On the helpers that are large enough, but unsuitable."""
+
+
+def _estimated_size(function: Function) -> int:
+    """Its operations, without its jumps, and its accesses to variables that will be registers."""
+    variables = {each.name for each in function.instructions() if each.opcode == "alloca"}
+    size = 0
+    for each in function.instructions():
+        if each.opcode in ("load", "store"):
+            address = each.operands[-1]
+            size += address.name not in variables
+        elif each.name and each.opcode != "alloca":
+            size += 1
+    return size
+
+
+def _obstacle(function: Function) -> str | None:
+    """What its signature shows to be in the way of a subroutine."""
+    if function.variadic:
+        return "it takes a variable number of arguments"
+    if any(_IN_MEMORY & parameter.attributes.keys() for parameter in function.parameters):
+        return "it takes or returns a large struct by value"
+    return None
+
+
+def unrolling_by_argument(shaped: "Stage") -> Iterator[tuple[str, str]]:
+    """The candidates in which a loop is to be unrolled fully, up to a test of a parameter."""
+    for symbol in shaped.candidates:
+        function = shaped.hardware[symbol]
+        sources = {each.name: each.operands for each in function.instructions() if each.name}
+        latches = (x for x, _ in function.back_edges() if shaped.debug.loop(x)[1].unroll == FULLY)
+        pending = [operand.name for latch in latches for operand in latch.operands]
+        reached = set(pending)
+        while pending:
+            fresh = {operand.name for operand in sources.get(pending.pop(), ())} - reached
+            reached |= fresh
+            pending += fresh
+        if any(parameter.name in reached for parameter in function.parameters):
+            yield symbol, "it unrolls a loop whose count depends on its arguments"
+
+
+class CallGraph:
+    """The functions that a kernel calls, at any depth. Refuses recursion."""
+
+    def __init__(self, program: "Stage", kernel: str) -> None:
+        self._program, self._kernel = program, kernel
+        self._calls: nx.MultiDiGraph[str] = nx.MultiDiGraph()
+        self._calls.add_node(kernel)
+        self._has_channels = False
+        pending = [kernel]
+        while pending:
+            caller = pending.pop()
+            for call in program.function(caller).instructions():
+                if is_channel_function(call.callee):
+                    self._has_channels = True
+                elif call.callee in program.module.definitions:
+                    if call.callee not in self._calls:
+                        pending.append(call.callee)
+                    self._calls.add_edge(caller, call.callee, call=call)
+        self._refuse_recursion()
+        self._own_sizes = {x: _estimated_size(program.function(x)) for x in self._calls}
+        _, *callers_first = nx.topological_sort(self._calls)
+        self.helpers = list(reversed(callers_first))
+        """Each after those that it calls."""
+
+    def _refuse_recursion(self) -> None:
+        if nx.is_directed_acyclic_graph(self._calls):
+            return
+        *_, (caller, callee, key) = nx.find_cycle(self._calls, self._kernel)
+        raise Refused(
+            f"this call of `{plain(callee)}` is recursive, and a circuit has no stack",
+            self._program.debug.place(self._calls[caller][callee][key]["call"]),
+            "use a loop, with an array for the stack if it needs one",
+        )
+
+    def _callees(self, function: str) -> list[str]:
+        return [callee for _, callee in self._calls.out_edges(function)]
+
+    def _size(self, function: str, sizes: dict[str, int], candidates: Collection[str]) -> int:
+        inlined = (callee for callee in self._callees(function) if callee not in candidates)
+        return self._own_sizes[function] + sum(sizes[callee] for callee in inlined)
+
+    def size(self, candidates: Collection[str]) -> int:
+        """The operations, if all but these helpers are inlined."""
+        sizes: dict[str, int] = {}
+        for function in *self.helpers, self._kernel:
+            sizes[function] = self._size(function, sizes, candidates)
+        return sum(sizes[function] for function in (self._kernel, *candidates))
+
+    def check_size(self, candidates: Collection[str]) -> None:
+        limits.check(
+            self.size(candidates),
+            limits.OPERATIONS,
+            "operations after inlining",
+            self._program.debug.location(self._program.module.debug_node(self._kernel)),
+            "call large helpers from one place, in a loop",
+        )
+
+    def propose(self, unsuitable: Mapping[str, str]) -> Proposal:
+        """`unsuitable` has what a later stage found in the way of each helper that it names."""
+        proposal, program = Proposal(), self._program
+        if self._has_channels:
+            return proposal
+        copies, unrolled = self._count_copies()
+        sizes: dict[str, int] = {}
+        looping = set[str]()
+        for symbol in self.helpers:
+            function = program.function(symbol)
+            if any(function.back_edges()) or not looping.isdisjoint(self._callees(symbol)):
+                looping.add(symbol)
+            sizes[symbol] = self._size(symbol, sizes, proposal.candidates)
+            if "alwaysinline" in program.module.attributes(function.attribute_group):
+                continue
+            most = math.inf if symbol in unrolled else copies[symbol]
+            written = Helper(sizes[symbol], copies[symbol], most, is_serial=symbol in looping)
+            # No trip count is known yet, so unrolling may make it as large as it needs to be.
+            hoped = replace(written, size=SAVING) if self._unrolls(symbol) else written
+            if reason := unsuitable.get(symbol) or _obstacle(function):
+                if written.is_worth_a_subroutine:
+                    place = program.debug.location(function.debug)
+                    proposal.notes.append(note_on_copies(plain(symbol), place, reason))
+            elif hoped.is_worth_a_subroutine:
+                proposal.candidates.append(symbol)
+        return proposal
+
+    def _count_copies(self) -> tuple[Counter[str], set[str]]:
+        """Of each function if all were inlined; and those of which unrolling may make more."""
+        copies, unrolled = Counter({self._kernel: 1}), set[str]()
+        for caller in self._kernel, *reversed(self.helpers):
+            for callee in self._callees(caller):
+                copies[callee] += copies[caller]
+            if caller in unrolled or self._unrolls(caller):
+                unrolled.update(self._callees(caller))
+        return copies, unrolled
+
+    def _unrolls(self, symbol: str) -> bool:
+        latches = (branch for branch, _ in self._program.function(symbol).back_edges())
+        return any(self._program.debug.loop(x)[1].unroll not in (None, 1) for x in latches)
