@@ -81,7 +81,7 @@ class MemoryKind(Enum):
 
     @property
     def is_ram(self) -> bool:
-        """Whether it takes a read and a write in each cycle, and answers in the next."""
+        """Whether it takes a read and a write in each cycle, and answers after a fixed latency."""
         return self is MemoryKind.RAM or self.is_on_chip
 
     @property
