@@ -139,6 +139,13 @@ def integers(width: int, rng: Generator, count: int) -> Sequence[Bits]:
     return [np.concatenate([extremes, patterns(rng, count, width)])]
 
 
+def with_whole(width: int, bits: int, rng: Generator, count: int) -> Sequence[Bits]:
+    """Any floats, and whole numbers of magnitude `2 ** bits` at most."""
+    a, _ = pairs(width, rng, count)
+    whole = patterns(rng, len(a), bits).astype(np.float64) + rng.integers(2, size=len(a))
+    return [a, to_bits((whole * rng.choice([-1, 1], len(a))).astype(f"f{width // 8}"))]
+
+
 def truncate(width: int, x: NDArray[Any]) -> NDArray[Any]:
     """NumPy's own cast is undefined out of range, but `fmod` is exact."""
     whole = np.where(np.isfinite(x), np.trunc(x), 0).astype(np.float64)
@@ -182,6 +189,7 @@ def operators(width: int) -> Iterator[Operator]:
     binary: dict[str, tuple[Unit, Callable[..., Any]]] = {
         "add": (arithmetic.float_add(width), np.add),
         "subtract": (arithmetic.float_add(width, subtract=True), np.subtract),
+        "add_magnitudes": (arithmetic.float_add_magnitudes(width), lambda x, y: abs(x) + abs(y)),
         "multiply": (arithmetic.float_multiply(width, dsp_width=18), np.multiply),
         "divide": (arithmetic.float_divide(width), np.divide),
         "divider": (partial(arithmetic.FloatDivider, width), np.divide),
@@ -202,6 +210,7 @@ def operators(width: int) -> Iterator[Operator]:
         yield Operator(f"f{width}_{name}", unit, kind, partial(pairs, width), reference)
 
     unary: dict[str, tuple[Unit, Callable[..., Any]]] = {
+        "square": (arithmetic.float_square(width, dsp_width=18), np.square),
         "sqrt": (arithmetic.float_sqrt(width), np.sqrt),
         "square_root": (partial(arithmetic.FloatSquareRoot, width), np.sqrt),
         f"to_f{other}": (arithmetic.float_convert(width, other), np.dtype(f"f{other // 8}").type),
@@ -210,6 +219,17 @@ def operators(width: int) -> Iterator[Operator]:
     }
     for name, (unit, reference) in unary.items():
         yield Operator(f"f{width}_{name}", unit, kind, partial(singles, width), reference)
+
+    for factor in (2, 0.5, -3, 0.1):
+        constant = np.array([factor], kind)
+        unit = arithmetic.float_multiply_constant(width, int(to_bits(constant)[0]), dsp_width=18)
+        times = partial(np.multiply, constant)
+        yield Operator(f"f{width}_times_{factor}", unit, kind, partial(singles, width), times)
+
+    for bits in (4, 32):
+        unit = arithmetic.float_multiply_whole(width, bits, dsp_width=18)
+        operands = partial(with_whole, width, bits)
+        yield Operator(f"f{width}_times_i{bits}", unit, kind, operands, np.multiply)
 
     for sign in "iu":
         for source in (32, 64):

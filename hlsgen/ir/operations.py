@@ -34,6 +34,17 @@ def to_float(bits: int, width: int) -> Any:
     return np.frombuffer(bits.to_bytes(width // 8, "little"), FLOAT_TYPES[width])[0]
 
 
+def is_normal(bits: int, width: int) -> bool:
+    """Whether the float is neither zero, subnormal, infinite nor NaN."""
+    info = np.finfo(FLOAT_TYPES[width])
+    return 0 < (bits >> info.nmant) & mask(info.nexp) < mask(info.nexp)
+
+
+def is_power_of_two(bits: int, width: int) -> bool:
+    """Whether the float is normal, and has no fraction. It may be negative."""
+    return is_normal(bits, width) and not bits & mask(np.finfo(FLOAT_TYPES[width]).nmant)
+
+
 def from_float(number: Any, width: int) -> int:
     """The bits of `number`, rounded to a float of `width` bits."""
     with np.errstate(all="ignore"):
@@ -63,6 +74,12 @@ class Operation:
     floating: bool = False
     unsigned: "Operation | None" = field(default=None, repr=False)
     """The twin that gives the same result when no operand is negative."""
+    general: "Operation | None" = field(default=None, repr=False)
+    """The dearer operation that this one stands in for, with the same operands and result.
+
+    The hardware of such a special case may depend on its operands, so two nodes share it only
+    as `general`.
+    """
 
     def __post_init__(self) -> None:
         OPERATIONS[self.name] = self
@@ -298,13 +315,15 @@ TRUNC = Operation(
 JOIN = Operation("join", lambda widths, result: not any(widths) and not result, lambda *_: 0)
 
 
-def _float(name: str, typing: Typing, function: Callable[..., Any]) -> Operation:
+def _float(
+    name: str, typing: Typing, function: Callable[..., Any], general: Operation | None = None
+) -> Operation:
     def meaning(operands: Sequence[int], width: int, result: int) -> int:
         with np.errstate(all="ignore"):
             number = function(*(to_float(bits, width) for bits in operands))
         return int(number) if isinstance(number, int | np.bool_) else from_float(number, result)
 
-    return Operation(name, typing, meaning, floating=True)
+    return Operation(name, typing, meaning, floating=True, general=general)
 
 
 def _integer_to_float(number: int, width: int) -> int:
@@ -320,6 +339,11 @@ FADD = _float("fadd", _float_binary, operator.add)
 FSUB = _float("fsub", _float_binary, operator.sub)
 FMUL = _float("fmul", _float_binary, operator.mul)
 FDIV = _float("fdiv", _float_binary, operator.truediv)
+# Special cases, which `strength` makes where they equal their general operations.
+FSQUARE = _float("fsquare", _float_binary, lambda x, _: x * x, FMUL)
+FADD_MAGNITUDES = _float("fadd_magnitudes", _float_binary, lambda x, y: abs(x) + abs(y), FADD)
+# Cheaper than a product if its second operand is a normal constant, or a converted integer.
+FSCALE = _float("fscale", _float_binary, operator.mul, FMUL)
 FSQRT = _float("fsqrt", lambda w, result: _unary(w, result) and result in FLOAT_TYPES, np.sqrt)
 # As C's fmin and fmax: a NaN loses to a number. Of two equal operands, the first wins.
 FMIN = _float("fmin", _float_binary, lambda x, y: y if y < x or x != x else x)

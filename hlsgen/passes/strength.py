@@ -1,17 +1,23 @@
 """Strength reduction: multiplies and divides by constants, and multiples of a loop's counter.
+Float operations give way to their special cases.
 
 Needs narrowed widths, since the cheaper forms grow with them, and leaves the old nodes dead.
 Sound because shifts and sums are exact modulo 2**width, a reciprocal has enough bits for every
-dividend, and a counter is extended only if it never wraps.
+dividend, and a counter is extended only if it never wraps. A float is rounded once from the
+same exact value as before.
 """
+
+from collections.abc import Callable
 
 from hlsgen.analysis.affine import Atom
 from hlsgen.analysis.dependence import Dependences
+from hlsgen.analysis.signs import non_negative_floats
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Value, made_by
 from hlsgen.ir.structure import Loop, regions_of, substitute
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.program import Program
+from hlsgen.target import units
 
 _MOST_DIGITS = 3
 """Past this many adders' worth, a DSP is the smaller multiplier."""
@@ -22,12 +28,16 @@ _WIDEST_RECIPROCAL = 64
 def reduce_strength(program: Program) -> bool:
     function, dependences = program.function, program.dependences
     replaced: dict[Value, Value] = {}
+    non_negative = non_negative_floats(function.body)
     for region in reversed(regions_of(function.body)):
         builder = Builder()
         for node in region.nodes:
             builder.location = node.location
             if isinstance(node, Loop):
                 replaced |= _step_products(builder, node, dependences)
+            elif isinstance(node, Compute) and node.operation.floating:
+                if cheaper := _special_float(builder, node, non_negative):
+                    replaced[node.output] = cheaper
             elif isinstance(node, Compute) and node in dependences.nesting.context:
                 repeated = bool(dependences.nesting.context[node].loops)
                 if cheaper := _by_constant(builder, node, repeated):
@@ -36,6 +46,38 @@ def reduce_strength(program: Program) -> bool:
         region.nodes = builder.nodes
     substitute(function.body, replaced)
     return bool(replaced)
+
+
+def _special_float(
+    b: Builder, node: Compute, non_negative: Callable[[Value], bool]
+) -> Value | None:
+    left, right = node.inputs[0], node.inputs[-1]
+    match node.operation:
+        case op.FMUL if left is right:
+            return b.emit(op.FSQUARE, left, right)
+        case op.FMUL:
+            # A constant saves more than a converted integer.
+            if isinstance(left, Constant):
+                left, right = right, left
+            for value, factor in (left, right), (right, left):
+                if units.scales_cheaply(factor):
+                    return b.emit(op.FSCALE, value, factor)
+        case op.FDIV if reciprocal := _exact_reciprocal(right):
+            return b.emit(op.FSCALE, left, reciprocal)
+        case op.FADD if left is right:
+            return b.emit(op.FSCALE, left, op.from_float(2, left.width))
+        case op.FADD if non_negative(left) and non_negative(right):
+            return b.emit(op.FADD_MAGNITUDES, left, right)
+    return None
+
+
+def _exact_reciprocal(divisor: Value) -> Constant | None:
+    """Of a power of two, if both are normal."""
+    width = divisor.width
+    if not isinstance(divisor, Constant) or not op.is_power_of_two(divisor.bits, width):
+        return None
+    bits = op.from_float(1 / float(op.to_float(divisor.bits, width)), width)
+    return Constant(width, bits) if op.is_normal(bits, width) else None
 
 
 def _by_constant(b: Builder, node: Compute, repeated: bool) -> Value | None:

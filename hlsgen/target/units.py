@@ -10,7 +10,7 @@ from amaranth.hdl import Cat, Const, Module, Mux
 from amaranth.hdl import Value as Bits
 
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Compute, Constant, Value
+from hlsgen.ir.graph import Compute, Constant, Value, made_by
 from hlsgen.target.options import Options
 from hlsgen_rtl import arithmetic
 from hlsgen_rtl.netlist import may_go_unused
@@ -178,6 +178,53 @@ def _float_multiply(node: Compute, options: Options) -> list[Step]:
     return arithmetic.float_multiply(node.output.width, dsp_width=options.delays.dsp_width)
 
 
+def _on_first(unit: list[Step]) -> list[Step]:
+    """Gives a unit of one operand the first of two."""
+    first, *rest = unit
+    return [Step(first.path, lambda m, operands: first.apply(m, operands[:1])), *rest]
+
+
+def _float_square(node: Compute, options: Options) -> list[Step]:
+    return _on_first(arithmetic.float_square(node.output.width, dsp_width=options.delays.dsp_width))
+
+
+_WIDEST_WHOLE_FACTOR = 64
+"""Any integer type of the front ends, and well short of those that convert to infinity."""
+
+
+def _whole_bits(factor: Value) -> int:
+    """The width of the integer that `factor` is converted from, or 0."""
+    source = made_by(factor, op.UTOF, op.STOF)
+    return source[0].width if source and source[0].width <= _WIDEST_WHOLE_FACTOR else 0
+
+
+def scales_cheaply(factor: Value) -> bool:
+    """Whether `fscale` by this factor is smaller than `fmul`."""
+    if isinstance(factor, Constant):
+        return op.is_normal(factor.bits, factor.width)
+    return bool(_whole_bits(factor))
+
+
+def _float_scale(node: Compute, options: Options) -> list[Step]:
+    width, factor, dsp_width = node.output.width, node.inputs[1], options.delays.dsp_width
+    if not scales_cheaply(factor):
+        return _float_multiply(node, options)
+    if isinstance(factor, Constant):
+        unit = arithmetic.float_multiply_constant(width, factor.bits, dsp_width=dsp_width)
+        return _on_first(unit)
+    return arithmetic.float_multiply_whole(width, _whole_bits(factor), dsp_width=dsp_width)
+
+
+def _float_scale_luts(node: Compute) -> float:
+    """A power of two needs no product, and a wide integer nearly the whole shifter."""
+    width, factor = node.output.width, node.inputs[1]
+    if not scales_cheaply(factor):
+        return HARDWARE[op.FMUL].luts(node)
+    if isinstance(factor, Constant):
+        return width * (2 if op.is_power_of_two(factor.bits, width) else 8)
+    return width * min(8 + _whole_bits(factor) / 4, 15)
+
+
 def _shift_luts(node: Compute) -> float:
     """A row of multiplexers for each useful bit of the count."""
     return _widest(node) * (_widest(node) - 1).bit_length()
@@ -236,8 +283,8 @@ def _multiply(node: Compute, options: Options) -> list[Step]:
     return [narrowed, *rest]
 
 
-# A join of state tokens has no datapath. The numbers beside float units are LUTs for each bit:
-# those that normalise pay for shifters and a count of leading zeros.
+# A join of state tokens has no datapath. The numbers beside float units are LUTs for each bit,
+# from `benchmarks/float_units.py` at 32 bits.
 HARDWARE: dict[op.Operation, Hardware] = {
     op.ADD: one_step("add", operator.add),
     op.SUB: one_step("add", operator.sub),
@@ -261,19 +308,22 @@ HARDWARE: dict[op.Operation, Hardware] = {
     op.ZEXT: _resize(lambda x: x),
     op.SEXT: _resize(lambda x: x.as_signed()),
     op.TRUNC: _resize(lambda x: x),
-    op.FADD: _float(arithmetic.float_add, 22),
-    op.FSUB: _float(partial(arithmetic.float_add, subtract=True), 22),
-    op.FMUL: Hardware(_float_multiply, per_bit(18)),
-    op.FDIV: _float(arithmetic.float_divide, 3, arithmetic.FloatDivider),
-    op.FSQRT: _float(arithmetic.float_sqrt, 3, arithmetic.FloatSquareRoot),
+    op.FADD: _float(arithmetic.float_add, 19),
+    op.FSUB: _float(partial(arithmetic.float_add, subtract=True), 19),
+    op.FMUL: Hardware(_float_multiply, per_bit(15)),
+    op.FSQUARE: Hardware(_float_square, per_bit(10)),
+    op.FADD_MAGNITUDES: _float(arithmetic.float_add_magnitudes, 14),
+    op.FSCALE: Hardware(_float_scale, _float_scale_luts),
+    op.FDIV: _float(arithmetic.float_divide, 57, arithmetic.FloatDivider),
+    op.FSQRT: _float(arithmetic.float_sqrt, 29, arithmetic.FloatSquareRoot),
     op.FMIN: _float(partial(arithmetic.float_extreme, maximum=False), 3),
     op.FMAX: _float(partial(arithmetic.float_extreme, maximum=True), 3),
     op.FEQ: _float(lambda width: arithmetic.float_compare(width, "eq"), 3),
     op.FLT: _float(lambda width: arithmetic.float_compare(width, "lt"), 3),
     op.FLE: _float(lambda width: arithmetic.float_compare(width, "le"), 3),
-    op.FCONVERT: _conversion(arithmetic.float_convert, 3),
-    op.FTOI: _conversion(arithmetic.float_to_integer, 10),
+    op.FCONVERT: _conversion(arithmetic.float_convert, 4),
+    op.FTOI: _conversion(arithmetic.float_to_integer, 12),
     op.UTOF: _conversion(partial(arithmetic.integer_to_float, signed=False), 10),
-    op.STOF: _conversion(partial(arithmetic.integer_to_float, signed=True), 11),
+    op.STOF: _conversion(partial(arithmetic.integer_to_float, signed=True), 12),
 }
 ITERATING = tuple(operation for operation, each in HARDWARE.items() if each.iterating)

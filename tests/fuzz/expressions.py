@@ -93,7 +93,7 @@ class Expressions:
         if depth <= 0 or dice.chance(25):
             return self.leaf(scope, floating=True)
         weights = {"+": 4, "-": 2, "*": 3, "/": 1, "unary": 3, "convert": 2, "choice": 3}
-        kind = dice.weighted(weights | {"constant": 3})
+        kind = dice.weighted(weights | {"constant": 3, "norm": 2, "scale": 1})
         if kind == "convert":
             return f"f32({dice.pick(['i8', 'u16', 'i32'])}({self.integer(scope, depth - 1)}))"
         left = self.real(scope, depth - 1)
@@ -101,7 +101,11 @@ class Expressions:
             return f"{dice.pick(['-', 'abs', '-', 'abs', 'f32', 'math.sqrt'])}({left})"
         if kind == "constant":
             return f"({left} {dice.pick('*+-/')} {dice.pick([2.0, 1.0, 0.0, -0.0, -1, 0.5, 0.1])})"
+        if kind == "scale":
+            return f"({left} * f32({dice.pick(['i8', 'u8', 'i32'])}({self.leaf(scope)})))"
         right = self.leaf(scope, floating=True)
+        if kind == "norm":
+            return f"(abs({left}) + {right} * {right})"
         if kind == "choice":
             return f"{dice.pick(['min', 'max'])}({left}, {right})"
         return f"({left} {kind} {right})"

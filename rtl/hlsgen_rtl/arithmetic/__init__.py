@@ -5,11 +5,16 @@ registers stand between the steps. A class is a smaller unit that works on one o
 """
 
 from ._divide import Divider, divide, divide_at_once
-from ._float_add import float_add
+from ._float_add import float_add, float_add_magnitudes
 from ._float_compare import float_compare, float_extreme
 from ._float_convert import float_convert, float_to_integer, integer_to_float
 from ._float_divide import FloatDivider, float_divide
-from ._float_multiply import float_multiply
+from ._float_multiply import (
+    float_multiply,
+    float_multiply_constant,
+    float_multiply_whole,
+    float_square,
+)
 from ._float_sqrt import FloatSquareRoot, float_sqrt
 from ._multiply import multiply
 
@@ -20,12 +25,16 @@ __all__ = [
     "divide",
     "divide_at_once",
     "float_add",
+    "float_add_magnitudes",
     "float_compare",
     "float_convert",
     "float_divide",
     "float_extreme",
     "float_multiply",
+    "float_multiply_constant",
+    "float_multiply_whole",
     "float_sqrt",
+    "float_square",
     "float_to_integer",
     "integer_to_float",
     "multiply",

@@ -20,6 +20,17 @@ def passing(count: int, inner: Step) -> Step:
     return Step(inner.path, lambda m, values: [*values[:count], *inner.apply(m, values[count:])])
 
 
+def fused(*steps: Step) -> Step:
+    """One step that does the work of several, so that no register stands between them."""
+
+    def apply(m: Module, values: Values) -> Values:
+        for part in steps[:-1]:
+            values = [wire(m, value, "partway") for value in part.apply(m, values)]
+        return steps[-1].apply(m, values)
+
+    return Step(tuple(primitive for part in steps for primitive in part.path), apply)
+
+
 def wire(m: Module, value: Value, name: str) -> Signal:
     """Names a value that is used more than once, as Amaranth would build it for each use."""
     signal = Signal(value.shape(), name=name)
@@ -96,3 +107,18 @@ def shift_right_sticky(m: Module, value: Value, distance: Value, width: int) -> 
 
 def sticky_shift_path(width: int) -> Path:
     return (("shift", width), ("logic", 4))
+
+
+def at_least(value: Value, bound: int) -> Value:
+    """`value >= bound` in gates. Synthesis would spend a carry chain, at a LUT for each bit."""
+    if bound <= 0 or bound >> len(value):
+        return Const(bound <= 0, 1)
+    if len(value) == 1:
+        return value
+    half = len(value) // 2
+    high, low = divmod(bound, 1 << half)
+    if not low:
+        return at_least(value[half:], high)
+    # Cheaper than equality, and any other upper half that has these ones is greater.
+    ties = (value[half:] & high) == high
+    return at_least(value[half:], high + 1) | ties & at_least(value[:half], low)

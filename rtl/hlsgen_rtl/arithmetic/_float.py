@@ -11,16 +11,7 @@ from amaranth.hdl import Cat, Const, Module, Mux, Value
 
 from hlsgen_rtl.steps import Step
 
-from ._bits import (
-    Values,
-    highest_one,
-    resize,
-    search_path,
-    shift_right_sticky,
-    step,
-    sticky_shift_path,
-    wire,
-)
+from ._bits import Values, resize, step, wire
 
 
 @dataclass(frozen=True)
@@ -44,12 +35,17 @@ class Format:
     def bias(self) -> int:
         return (1 << self.exponent_width - 1) - 1
 
+    def is_normal(self, bits: int) -> bool:
+        return 0 < (bits >> self.precision - 1) % (1 << self.exponent_width) <= 2 * self.bias
+
 
 class Unpacked:
     """The parts of a float. Each is built once, when it is first used."""
 
-    def __init__(self, m: Module, format: Format, bits: Value) -> None:
+    def __init__(self, m: Module, format: Format, bits: Value, hidden: Value | None = None) -> None:
+        """`hidden` is that bit, if an earlier step has found it."""
         self._m = m
+        self._hidden = hidden
         self.sign = bits[-1]
         self.magnitude = bits[:-1]
         self.fraction = bits[: format.precision - 1]
@@ -57,6 +53,8 @@ class Unpacked:
 
     @cached_property
     def hidden(self) -> Value:
+        if self._hidden is not None:
+            return self._hidden
         return wire(self._m, self.exponent_field.any(), "hidden")
 
     @cached_property
@@ -115,40 +113,3 @@ def rounding(format: Format) -> Step:
         return [pack(flags, magnitude[:-1], format, overflows)]
 
     return round_and_pack
-
-
-def normalising(format: Format, reach: int) -> list[Step]:
-    """Makes a float of (flags, floor, number), where the number need not be normalised.
-
-    Its highest one lies in its top `reach + 1` bits, unless the result is zero. A right shift of
-    0 to `reach` places brings that one to the lowest of those bits, where the significand begins.
-    `floor`, in two's complement, is the shift at which the biased exponent would be 1: a longer
-    shift adds to the exponent, and a shorter one is not allowed, which makes a result subnormal.
-    """
-    kept = format.precision + 1
-    distance_width = (kept + reach).bit_length()
-
-    @step(*search_path(reach + 1))
-    def find_top(m: Module, values: Values) -> Values:
-        return [*values, highest_one(values[-1][-reach - 1 :])]
-
-    @step(("compare", distance_width), ("select", distance_width), ("logic", 3))
-    def choose_distance(m: Module, values: Values) -> Values:
-        flags, floor, number, *found = values
-        top = found[0] if found else highest_one(number[-reach - 1 :])
-        low, high = floor[:distance_width], floor[distance_width:-1]
-        # Saturated, the distance still shifts every bit out.
-        distance = Mux(floor[-1], top, Mux(high.any(), -1, Mux(top < low, low, top)))
-        number = Cat(Const(0, max(kept + reach - len(number), 0)), number)
-        sticky = len(number) - kept - reach
-        number = Cat(number[:sticky].any(), number[sticky:])
-        return [flags, floor, number, distance[:distance_width]]
-
-    @step(*sticky_shift_path(kept + reach))
-    def shift(m: Module, values: Values) -> Values:
-        flags, floor, number, distance = values
-        shifted = wire(m, shift_right_sticky(m, number[1:], distance, kept), "significand")
-        exponent = (distance - floor + 1)[: len(floor)]
-        return [flags, exponent, shifted | number[0]]
-
-    return [*([find_top] if reach > 1 else []), choose_distance, shift, rounding(format)]

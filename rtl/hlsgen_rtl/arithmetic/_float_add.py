@@ -4,78 +4,102 @@ from amaranth.hdl import Cat, Const, Module, Mux
 
 from hlsgen_rtl.steps import Step
 
-from ._bits import (
-    Values,
-    leading_zeros,
-    search_path,
-    shift_right_sticky,
-    step,
-    sticky_shift_path,
-    wire,
-)
-from ._float import Format, Unpacked, make_flags, rounding
+from ._bits import Values, passing, shift_right_sticky, step, sticky_shift_path, wire
+from ._float import Format, Unpacked, make_flags
+from ._normalise import Normaliser
 
 
 def float_add(width: int, *, subtract: bool = False) -> list[Step]:
     """`a + b`, or `a - b`."""
     format = Format.of(width)
     precision = format.precision
-    # A carry above the significand; guard, round and sticky bits below it.
-    total_width = precision + 4
-    distance_width = total_width.bit_length()
+    # A guard bit and a round bit below the significand.
+    aligned_width = precision + 2
 
-    @step(("compare", width), ("select", 2 * width), ("logic", 2))
+    @step(("add", width + format.exponent_width), ("select", 2 * precision), ("logic", 2))
     def order(m: Module, operands: Values) -> Values:
         a, b = (Unpacked(m, format, operand) for operand in operands)
         b_sign = ~b.sign if subtract else b.sign
-        opposed = a.sign ^ b_sign
+        # One chain compares the magnitudes and, with that borrow, subtracts the exponents.
         # Of equal magnitudes the positive one counts as larger, so that x - x is +0.
-        swap = wire(m, Cat(~a.sign, a.magnitude) < Cat(~b_sign, b.magnitude), "swap")
-        distance = Mux(swap, b.exponent - a.exponent, a.exponent - b.exponent)
-        flags = make_flags(
-            Mux(swap, b_sign, a.sign),
-            special=a.special | b.special,
-            nan=a.special & b.special & opposed,
-        )
+        left = Cat(b_sign, a.magnitude, Const(0, 1), a.exponent)
+        right = Cat(a.sign, b.magnitude, Const(0, 1), b.exponent)
+        difference = wire(m, (left - right)[width:-1], "difference")
+        swap = difference[0]
         return [
-            flags,
+            Mux(swap, b_sign, a.sign),
+            a.sign ^ b_sign,
             Mux(swap, b.exponent, a.exponent),
-            Mux(swap, b.significand, a.significand),
-            Mux(swap, a.significand, b.significand),
-            distance[: format.exponent_width],
-            opposed,
+            Cat(Mux(swap, b.fraction, a.fraction), a.hidden | b.hidden),
+            difference[1:] ^ swap.replicate(format.exponent_width),
+            Cat(Mux(swap, a.fraction, b.fraction), a.hidden & b.hidden),
         ]
 
-    @step(*sticky_shift_path(total_width))
+    shift = _aligning(precision, aligned_width)
+
+    @step(*shift.path)
     def align(m: Module, values: Values) -> Values:
-        flags, exponent, large, small, distance, opposed = values
-        # If either operand is NaN, the larger is.
-        sign, special = flags[0], flags[1]
-        flags = make_flags(sign, special=special, nan=flags[2] | special & large[:-1].any())
-        padded = Cat(Const(0, 2), small)
-        aligned = shift_right_sticky(m, padded, distance[:distance_width], precision + 2)
-        # From so far below, an operand cannot change the rounded result.
-        aligned = Mux(distance[distance_width:].any(), 0, aligned)
-        return [flags, exponent, large, aligned ^ opposed.replicate(precision + 3), opposed]
+        sign, opposed, exponent, large, *shifting = values
+        small, sticky = shift.apply(m, shifting)
+        addend = small ^ opposed.replicate(len(small))
+        # A carry completes the negation, unless the ones that were lost borrow it.
+        return [sign, opposed, exponent, large, addend, opposed & ~sticky, sticky]
 
-    @step(("add", total_width + 1))
+    @step(("add", aligned_width + 2))
     def add(m: Module, values: Values) -> Values:
-        flags, exponent, large, addend, opposed = values
-        # The extra low bit is the carry that completes a negation.
-        total = Cat(Const(1, 1), Const(0, 3), large) + Cat(opposed, addend, opposed)
-        return [flags, exponent, total[1 : total_width + 1]]
+        sign, opposed, exponent, large, addend, carry, sticky = values
+        total = Cat(Const(1, 3), large) + Cat(carry, addend, opposed)
+        total = wire(m, total[1 : aligned_width + 2], "total")
+        special = wire(m, exponent.all(), "special")
+        # If either operand is NaN, the larger is. Only infinity takes the top bit from infinity.
+        nan = special & (large[:-1].any() | opposed & ~addend[-1])
+        return [make_flags(sign, special=special, nan=nan), Cat(exponent, 0), total, sticky]
 
-    @step(("logic", format.exponent_width), ("logic", 2), *search_path(total_width))
-    def count(m: Module, values: Values) -> Values:
-        _, exponent, total = values
-        # A false one stops the count where the exponent would fall below 1.
-        stop = Const(1 << total_width - 1) >> exponent
-        return [*values, leading_zeros(m, total | stop)]
+    normaliser = Normaliser(format, aligned_width + 1, left=aligned_width, right=0)
+    return [order, align, add, *normaliser.steps(8)]
 
-    @step(("shift", total_width))
-    def normalise(m: Module, values: Values) -> Values:
-        flags, exponent, total, zeros = values
-        exponent = (exponent - zeros + 1)[: format.exponent_width]
-        return [flags, exponent, (total << zeros)[:total_width]]
 
-    return [order, align, add, count, normalise, rounding(format)]
+def float_add_magnitudes(width: int) -> list[Step]:
+    """`abs(a) + abs(b)`. Nothing cancels, so the sum moves by one place at most."""
+    format = Format.of(width)
+    precision = format.precision
+
+    @step(("logic", format.exponent_width), ("add", format.exponent_width), ("select", 2 * width))
+    def order(m: Module, operands: Values) -> Values:
+        a, b = (Unpacked(m, format, operand) for operand in operands)
+        difference = wire(m, a.exponent - b.exponent, "difference")
+        swap = difference[-1]
+        # Inverting a negative difference leaves it one short, so `a` starts one place down.
+        small = Mux(swap, a.significand, Cat(Const(0, 1), b.significand))
+        return [
+            make_flags(Const(0), special=a.special | b.special, nan=a.nan | b.nan),
+            Cat(Mux(swap, b.exponent, a.exponent), 0),
+            Mux(swap, b.significand, a.significand),
+            difference[:-1] ^ swap.replicate(format.exponent_width),
+            small,
+        ]
+
+    @step(("add", precision + 1))
+    def add(m: Module, values: Values) -> Values:
+        flags, exponent, large, small, sticky = values
+        return [flags, exponent, Cat(small[0], large + small[1:]), sticky]
+
+    align = passing(3, _aligning(precision + 1, precision + 1))
+    return [order, align, add, *Normaliser(format, precision + 2, left=1, right=0).steps()]
+
+
+def _aligning(given: int, width: int) -> Step:
+    """From (distance, `given` bits) to (the top `width` bits after a right shift, sticky)."""
+    levels = width.bit_length()
+
+    @step(*sticky_shift_path(width))
+    def shift(m: Module, values: Values) -> Values:
+        distance, number = values
+        # The three longest strides are enough to shift everything out.
+        far = Cat(Const(0, levels - 3), distance[levels:].any().replicate(3))
+        distance = wire(m, distance[:levels] | far, "distance")
+        number = Cat(Const(0, width - given), number)
+        shifted = wire(m, shift_right_sticky(m, number, distance, width), "aligned")
+        return [shifted[1:], shifted[0]]
+
+    return shift

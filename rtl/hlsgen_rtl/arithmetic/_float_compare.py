@@ -6,7 +6,7 @@ from amaranth.hdl import Cat, Const, Module, Mux, Value
 
 from hlsgen_rtl.steps import Step
 
-from ._bits import Values, step
+from ._bits import Values, at_least, step
 from ._float import Format, Unpacked
 
 
@@ -21,7 +21,15 @@ def float_compare(width: int, relation: Literal["eq", "lt", "le"]) -> list[Step]
         a, b = (Unpacked(m, format, operand) for operand in operands)
         if relation == "eq":
             return [(a.magnitude == b.magnitude) & ((a.sign == b.sign) | a.zero) & ~a.nan]
-        return [_less(a, b, or_equal=relation == "le") & ~a.nan & ~b.nan]
+        or_equal = relation == "le"
+        match operands:
+            case _, Const(value=constant):
+                holds = _beyond(a, constant, is_above=False, or_equal=or_equal)
+            case Const(value=constant), _:
+                holds = _beyond(b, constant, is_above=True, or_equal=or_equal)
+            case _:
+                holds = _less(a, b, or_equal=or_equal)
+        return [holds & ~a.nan & ~b.nan]
 
     return [compare]
 
@@ -42,6 +50,17 @@ def float_extreme(width: int, *, maximum: bool) -> list[Step]:
         return [Mux(second_wins, b, a)]
 
     return [compare, choose]
+
+
+def _beyond(x: Unpacked, constant: int, *, is_above: bool, or_equal: bool) -> Value:
+    """Whether `x` is above, or else below, a constant, in gates. Unspecified for NaN."""
+    negative, magnitude = divmod(constant, 1 << len(x.magnitude))
+    if not magnitude:
+        # Take the zero that puts both zeros on the same side.
+        negative = is_above == or_equal
+    outwards = is_above != negative
+    reaches = (x.sign == negative) & at_least(x.magnitude, magnitude + (outwards != or_equal))
+    return reaches if outwards else ~reaches
 
 
 def _less(a: Unpacked, b: Unpacked, *, or_equal: bool) -> Value:

@@ -17,7 +17,8 @@ from ._bits import (
     sticky_shift_path,
     wire,
 )
-from ._float import Format, Unpacked, make_flags, normalising, pack, rounding
+from ._float import Format, Unpacked, make_flags, pack, rounding
+from ._normalise import Normaliser
 
 
 def float_convert(source_width: int, width: int) -> list[Step]:
@@ -48,16 +49,19 @@ def _widen(source: Format, target: Format) -> list[Step]:
 
 
 def _narrow(source: Format, target: Format) -> list[Step]:
-    @step(("logic", source.precision), ("logic", 2))
+    normaliser = Normaliser(target, target.precision + 1, left=0, right=source.bias)
+
+    @step(("logic", source.precision))
     def unpack(m: Module, operands: Values) -> Values:
         x = Unpacked(m, source, operands[0])
         flags = make_flags(x.sign, special=x.special, nan=x.nan)
-        floor = (1 + source.bias - target.bias - x.exponent_field)[: source.exponent_width + 1]
-        sticky = source.precision - target.precision - 1
+        room = x.exponent_field + (target.bias - source.bias + normaliser.offset)
+        lost = source.precision - target.precision - 1
         # A subnormal operand vanishes, whatever its hidden bit is taken to be.
-        return [flags, floor, Cat(x.fraction[:sticky].any(), x.fraction[sticky:], Const(1, 1))]
+        number = Cat(x.fraction[lost:], Const(1, 1))
+        return [flags, room[: source.exponent_width + 1], number, x.fraction[:lost].any()]
 
-    return [unpack, *normalising(target, 0)]
+    return [unpack, *normaliser.steps(8)]
 
 
 def float_to_integer(source_width: int, width: int) -> list[Step]:
@@ -77,8 +81,13 @@ def float_to_integer(source_width: int, width: int) -> list[Step]:
     @step(("shift", span))
     def shift(m: Module, values: Values) -> Values:
         sign, vanishes, fraction, distance = values
-        shifted = Cat(Const(0, width - 1), fraction, Const(1, 1)) >> distance
-        return [sign, Mux(vanishes, 0, shifted[:width])]
+        number = wire(m, Cat(Const(0, width - 1), fraction, Const(1, 1)), "number")
+        # Long strides should come first only if that narrows the levels after them.
+        if width < source.precision:
+            shifted = shift_right_sticky(m, number, distance, width)[1:]
+        else:
+            shifted = (number >> distance)[:width]
+        return [sign, Mux(vanishes, 0, shifted)]
 
     @step(*negation_path(width))
     def apply_sign(m: Module, values: Values) -> Values:

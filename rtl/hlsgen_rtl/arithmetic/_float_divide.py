@@ -1,6 +1,6 @@
 """Float division: normalise both significands, divide them bit by bit, and round."""
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal
+from amaranth.hdl import Cat, Const, Module, Signal
 
 from hlsgen_rtl.steps import Step
 
@@ -14,8 +14,9 @@ from ._bits import (
     subtraction_path,
     try_subtract,
 )
-from ._float import Format, Unpacked, make_flags, normalising
+from ._float import Format, Unpacked, make_flags
 from ._iterating import Iterating, registered, settle
+from ._normalise import Normaliser
 
 
 def float_divide(width: int) -> list[Step]:
@@ -45,7 +46,7 @@ class FloatDivider(Iterating):
         preparing, dividing, _ = self._sequence(m)
         values = settle(m, self._before[:-1], self._hold_operands(m))
         *fixed, dividend = self._before[-1].apply(m, values)
-        flags, floor, divisor = registered(m, fixed)
+        flags, room, divisor = registered(m, fixed)
 
         remainder = Signal(len(dividend), reset_less=True)
         quotient = Signal(_quotient_width(self._format), reset_less=True)
@@ -55,7 +56,7 @@ class FloatDivider(Iterating):
         with m.Elif(dividing):
             m.d.sync += [remainder.eq(left), quotient.eq(longer)]
 
-        (result,) = settle(m, self._after, [flags, floor, divisor, remainder, quotient])
+        (result,) = settle(m, self._after, [flags, room, divisor, remainder, quotient])
         m.d.comb += self.o.payload.eq(result)
         return m
 
@@ -65,9 +66,13 @@ def _quotient_width(format: Format) -> int:
     return format.precision + 2
 
 
+def _normaliser(format: Format) -> Normaliser:
+    return Normaliser(format, _quotient_width(format), left=1, right=format.bias)
+
+
 def _prepare(format: Format) -> list[Step]:
-    """From the operands to (flags, floor, divisor, remainder)."""
-    precision, floor_width = format.precision, format.exponent_width + 2
+    """From the operands to (flags, room, divisor, remainder)."""
+    precision, room_width = format.precision, format.exponent_width + 2
 
     @step(("logic", 4), *search_path(precision))
     def unpack(m: Module, operands: Values) -> Values:
@@ -75,17 +80,17 @@ def _prepare(format: Format) -> list[Step]:
         nan = a.nan | b.nan | a.special & b.special | a.zero & b.zero
         flags = make_flags(a.sign ^ b.sign, special=a.special | b.nan | b.zero, nan=nan)
         zeros = [leading_zeros(m, operand.significand) for operand in (a, b)]
-        gap = (b.exponent - a.exponent).as_unsigned()
+        gap = (a.exponent - b.exponent).as_unsigned()
         return [flags, gap, b.special, a.significand, b.significand, *zeros]
 
     @step(("shift", precision))
     def normalise(m: Module, values: Values) -> Values:
         flags, gap, vanishes, a, b, a_zeros, b_zeros = values
-        floor = (gap.as_signed() + a_zeros - b_zeros + (2 - format.bias))[:floor_width]
-        # Over an infinite divisor, a high floor shifts the whole quotient out.
-        floor = Mux(vanishes, 1 << floor_width - 2, floor)
+        room = gap.as_signed() - a_zeros + b_zeros + (format.bias + _normaliser(format).offset)
+        # Over an infinite divisor, a negative room makes the quotient vanish.
+        room = Cat(room[: room_width - 1], room[room_width - 1] | vanishes)
         dividend = resize((a << a_zeros)[:precision], precision + 1)
-        return [flags, floor, (b << b_zeros)[:precision], dividend]
+        return [flags, room, (b << b_zeros)[:precision], dividend]
 
     return [unpack, normalise]
 
@@ -103,11 +108,12 @@ def _quotient_bit(format: Format) -> Step:
 
 
 def _finish(format: Format) -> list[Step]:
-    """From (flags, floor, divisor, remainder, quotient) to the result."""
+    """From (flags, room, divisor, remainder, quotient) to the result."""
+    first, *rest = _normaliser(format).steps(16, 8)
 
-    @step(("logic", format.precision))
-    def mark_inexact(m: Module, values: Values) -> Values:
-        flags, floor, _, remainder, quotient = values
-        return [flags, floor, Cat(remainder.any(), quotient)]
+    @step(*first.path)
+    def start(m: Module, values: Values) -> Values:
+        flags, room, _, remainder, quotient = values
+        return first.apply(m, [flags, room, quotient, remainder.any()])
 
-    return [mark_inexact, *normalising(format, 1)]
+    return [start, *rest]

@@ -1,8 +1,9 @@
 """Integer multiplication: partial products that each fit a DSP, then a tree of adders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import combinations
 
 from amaranth.hdl import Cat, Module, Value
 
@@ -23,6 +24,8 @@ class _Term:
     most: int
     limit: int
     """The result's width: bits of that weight or more are dropped."""
+    doubled: bool = False
+    """Said of a limb that weighs twice what it does in its operand."""
 
     @classmethod
     def of_width(cls, offset: int, width: int, signed: bool, limit: int) -> "_Term":
@@ -65,9 +68,24 @@ def multiply(a_width: int, b_width: int, width: int, *, signed: bool, dsp_width:
     dsps = -(-a_width * b_width // (dsp_width * _MOST_TILED_BITS))
     a_limbs = _split(a_width, signed, dsps * dsp_width, width)
     b_limbs = _split(b_width, signed, dsps * dsp_width, width)
-    rows = _pack([(a, b) for a in a_limbs for b in b_limbs if a.offset + b.offset < width])
+    limbs = [(a, b) for a in a_limbs for b in b_limbs if a.offset + b.offset < width]
+    return _sum_products(limbs, width, dsps, dsp_width)
+
+
+def square(width: int, *, dsp_width: int) -> list[Step]:
+    """The whole product of two equal unsigned operands. Two limbs meet once, not twice."""
+    limbs = _split(width, False, dsp_width, 2 * width)
+    mixed = [(a, replace(b, offset=b.offset + 1, doubled=True)) for a, b in combinations(limbs, 2)]
+    return _sum_products([(a, a) for a in limbs] + mixed, 2 * width, 1, dsp_width)
+
+
+def _sum_products(
+    limbs: Sequence[tuple[_Term, _Term]], width: int, dsps: int, dsp_width: int
+) -> list[Step]:
+    """Each limb spans `dsps` DSPs."""
+    rows = _pack(limbs)
     terms = [_row_term(row) for row in rows]
-    widest = max(limb.width for limb in a_limbs + b_limbs)
+    widest = max(limb.width for pair in limbs for limb in pair)
     joining: Path = (("add", 2 * widest),) * (dsps * dsps - 1).bit_length()
     steps = [Step((("dsp", min(widest, dsp_width)), *joining), partial(_multiply_limbs, rows))]
     while len(terms) > 1:
@@ -125,7 +143,7 @@ def _multiply_limbs(rows: Sequence[_Row], m: Module, operands: Values) -> Values
         for (a, b), end in zip(row, ends, strict=True):
             width = end - a.offset - b.offset
             x, y = (
-                limb.read(operand[limb.offset : min(limb.end, limb.offset + width)])
+                limb.read(operand[limb.offset - limb.doubled :][: min(limb.width, width)])
                 for limb, operand in zip((a, b), operands, strict=True)
             )
             pieces.append(resize(wire(m, x * y, "partial"), width))

@@ -311,9 +311,14 @@ class Formulas:
         dice, right = self.dice, lambda: self.real_leaf(scope)
         weights = {"+": 8, "-": 3, "*": 5, "constant": 2, "extreme": 5, "choice": 4, "abs": 1}
         weights |= dict.fromkeys(["/", "sqrt", "convert"], costly)
-        match kind := dice.weighted(weights | {"helper": 2}):
+        match kind := dice.weighted(weights | {"helper": 2, "norm": 2, "halve": 1}):
             case "constant":
                 return Binary("*", left, Real(self.float, dice.pick([0.5, -1.0, 0.1, 2.0])))
+            case "halve":
+                return Ratio(left, Real(self.float, dice.pick([2.0, -8.0, 0.25])))
+            case "norm":
+                square = Binary("*", other := right(), other)
+                return Binary("+", Intrinsic("abs", self.float, (left,)), square)
             case "extreme":
                 return Intrinsic(dice.pick(["min", "max"]), self.float, (left, right()))
             case "choice":

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from amaranth.hdl import Const
 
 from benchmarks import float_campaign
 from hlsgen.ir import operations
 from hlsgen.ir.operations import from_float, to_float
 from hlsgen_rtl import arithmetic
+from hlsgen_rtl.steps import Step
 from tests.rtl.arithmetic.harness import check_contract, evaluate, meanings, sample, stream_through
 
 OPERATORS = [operator for width in (32, 64) for operator in float_campaign.operators(width)]
@@ -40,10 +42,13 @@ def test_steps_give_unsigned_values_and_a_result_of_the_right_width(width):
     for unit in (
         arithmetic.float_add(width),
         arithmetic.float_multiply(width, dsp_width=18),
+        arithmetic.float_multiply_whole(width, 5, dsp_width=18),
+        arithmetic.float_add_magnitudes(width),
         arithmetic.float_divide(width),
         arithmetic.float_extreme(width, maximum=True),
     ):
         check_contract(unit, [width, width], width)
+    check_contract(arithmetic.float_square(width, dsp_width=18), [width], width)
     check_contract(arithmetic.float_sqrt(width), [width], width)
     check_contract(arithmetic.float_convert(width, 96 - width), [width], 96 - width)
     for relation in ("eq", "lt", "le"):
@@ -63,6 +68,59 @@ def test_equals_the_operation(operation, unit):
     operands = draw(float_campaign.pairs, 32, 500)
     expected = meanings(operation, 32, 32, operands)
     assert canonical(evaluate(unit, [32, 32], 32, operands), 32) == canonical(expected, 32)
+
+
+@pytest.mark.parametrize("width", [32, 64])
+@pytest.mark.parametrize("dsp_width", [8, 16, 17])
+def test_a_square_on_narrow_dsps(width, dsp_width):
+    operands = draw(float_campaign.singles, width, 1000)
+    found = evaluate(arithmetic.float_square(width, dsp_width=dsp_width), [width], width, operands)
+    expected = meanings(operations.FMUL, width, width, operands * 2)
+    assert canonical(found, width) == canonical(expected, width)
+
+
+@pytest.mark.parametrize("fraction", [1, -1.5, 2 - 2**-23])
+@pytest.mark.parametrize("exponent", [-126, -26, -25, -17, -4, -2, -1, 0, 1, 3, 4, 15, 23, 24, 127])
+def test_a_constant_factor_at_each_length_of_shifter(fraction, exponent):
+    constant = from_float(fraction * 2.0**exponent, 32)
+    operator = float_campaign.Operator(
+        "times",
+        arithmetic.float_multiply_constant(32, constant, dsp_width=18),
+        "f4",
+        lambda rng, count: float_campaign.singles(32, rng, count),
+        lambda x: x * to_float(constant, 32),
+    )
+    assert operator.mismatches(20_000, seed=1) == []
+
+
+@pytest.mark.parametrize("bits", [1, 2, 3, 7, 8, 15, 23, 24, 63])
+def test_a_whole_factor_of_any_width(bits):
+    operator = float_campaign.Operator(
+        "times",
+        arithmetic.float_multiply_whole(32, bits, dsp_width=16),
+        "f4",
+        lambda rng, count: float_campaign.with_whole(32, bits, rng, count),
+        np.multiply,
+    )
+    assert operator.mismatches(20_000, seed=1) == []
+
+
+@pytest.mark.parametrize("relation", ["lt", "le"])
+@pytest.mark.parametrize("place", [0, 1])
+def test_comparison_with_a_constant(relation, place):
+    (compare,) = arithmetic.float_compare(32, relation)
+    operation = operations.OPERATIONS[f"f{relation}"]
+    (column,) = draw(float_campaign.singles, 32, 100)
+    for constant in column[:28]:
+        numbers = [*column, *((constant + near) % 2**32 for near in (-1, 1))]
+
+        def apply(m, values, constant=constant):
+            return compare.apply(m, [*values[:place], Const(constant, 32), *values[place:]])
+
+        operands = [numbers]
+        found = evaluate([Step(compare.path, apply)], [32], 1, operands)
+        operands.insert(place, [constant] * len(numbers))
+        assert found == meanings(operation, 32, 1, operands)
 
 
 @pytest.mark.parametrize("width", [32, 64])
@@ -112,6 +170,10 @@ def test_a_distant_low_bit_breaks_a_tie():
 def test_refuses_what_it_cannot_build():
     with pytest.raises(ValueError, match="32 or 64 bits, not 16"):
         arithmetic.float_add(16)
+    with pytest.raises(ValueError, match="normal number, not 0x1"):
+        arithmetic.float_multiply_constant(32, 1, dsp_width=18)
+    with pytest.raises(ValueError, match="1 to 127 bits, not 128"):
+        arithmetic.float_multiply_whole(32, 128, dsp_width=18)
     with pytest.raises(ValueError, match="not 'gt'"):
         arithmetic.float_compare(32, "gt")
     with pytest.raises(ValueError, match="both have 32 bits"):
