@@ -21,10 +21,11 @@ from hlsgen.ir.cfg import Procedure
 from hlsgen.ir.structure import Function
 from hlsgen.ir.verifier import verify
 from hlsgen.lowering.connect import connect
-from hlsgen.lowering.lower import lower
-from hlsgen.lowering.pipeline import STEPS
-from hlsgen.lowering.rates import LoopReport, report_loops
+from hlsgen.lowering.pipeline import STEPS, buffered_graph
+from hlsgen.lowering.rates import LoopReport
+from hlsgen.lowering.trials import SAVINGS, choose_plan
 from hlsgen.passes.pipeline import OPTIONAL, PASSES, run_passes
+from hlsgen.passes.program import Program
 from hlsgen.target.options import Options, choose
 from hlsgen_rtl.ports import Circuit
 
@@ -32,15 +33,20 @@ Observer = Callable[[str, Function | df.Graph], None]
 """Sees the program after each stage, by name. It must not change it."""
 
 STAGES = ("structure", *PASSES, "lower", *STEPS, "connect")
+MAY_BE_DISABLED = (*OPTIONAL, *SAVINGS)
 _FRAMES_PER_LEVEL = 12
 """Room for what a pass's recursion takes for one loop or conditional."""
 
 
+def _ignore(_stage: str, _program: Function | df.Graph) -> None:
+    pass
+
+
 def compile_procedure(
-    procedure: Procedure, options: Options, observe: Observer = lambda _stage, _program: None
+    procedure: Procedure, options: Options, observe: Observer = _ignore
 ) -> "Compiled":
     for name in options.disable:
-        choose("a disabled pass", name, list(OPTIONAL))
+        choose("a disabled pass", name, MAY_BE_DISABLED)
     with _room_to_recurse(), collector_paused():
         observe("structure", function := structure(procedure))
         verify(function)
@@ -49,14 +55,10 @@ def compile_procedure(
             observe(name, function)
         verify(function)
 
-        observe("lower", graph := lower(function, options))
-        verify_dataflow(graph)
-
-        for name, step in STEPS.items():
-            step(graph, options)
-            observe(name, graph)
-            verify_channels(graph)
-        loops = report_loops(graph)
+        program = Program(function, options)
+        plan, graph, loops = choose_plan(program)
+        if observe is not _ignore:
+            graph = buffered_graph(program, plan, observe)
         connect(graph)
         observe("connect", graph)
         verify_dataflow(graph)

@@ -1,34 +1,29 @@
 """Which floats are never negative. Here -0 is negative, and a NaN of either sign is not."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
-from hlsgen.ir.structure import Conditional, Loop
+from hlsgen.ir.structure import Conditional
 
 _KEEP_SIGNS = (op.FADD, op.FMUL, op.FSCALE, op.FDIV, op.FSQRT, op.FMIN, op.FMAX, op.FCONVERT)
 """These give no negative result unless they have a negative operand."""
 
 
 def non_negative_floats(body: Region) -> Callable[[Value], bool]:
-    """A test for the values of `body`, each read as a float.
-
-    Every value that could pass is assumed to, until something that it depends on fails. So a sum
-    that goes round a loop passes, by induction.
-    """
-    needs = {value: list(sources) for node in body.walk() for value, sources in _needs(node)}
+    """A test for the values of `body`, each read as a float. No loop variable passes it."""
+    found: set[Value] = set()
 
     def passes(value: Value) -> bool:
-        return _is_clear(value) or value in needs
+        return _is_clear(value) or value in found
 
-    users = defaultdict(list)
-    for value, sources in needs.items():
-        for source in sources:
-            users[source].append(value)
-    failed = [source for source in users if not passes(source)]
-    while failed:
-        failed += [user for user in users[failed.pop()] if needs.pop(user, None) is not None]
+    def visit(region: Region) -> None:
+        for node in region.nodes:
+            for inner in node.regions:
+                visit(inner)
+            found.update(value for value, sources in _needs(node) if all(map(passes, sources)))
+
+    visit(body)
     return passes
 
 
@@ -39,7 +34,7 @@ def _is_clear(value: Value) -> bool:
 
 def _needs(node: Node) -> Iterator[tuple[Value, Iterable[Value]]]:
     """The node's values that are not negative if some others are not, each with those others."""
-    if isinstance(node, Conditional | Loop):
+    if isinstance(node, Conditional):
         yield from node.crossings()
     elif isinstance(node, Compute):
         operation, operands = node.operation, node.inputs

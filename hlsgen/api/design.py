@@ -63,6 +63,8 @@ class LoopRate:
     reason: str
     interleaved: int
     """How many invocations of the loop circulate at once."""
+    static: bool = False
+    """It is in a static region."""
 
 
 def compile(
@@ -147,7 +149,10 @@ class Design:
     @property
     def loops(self) -> list[LoopRate]:
         loops = self._compiled.loops
-        return [LoopRate(x.line, x.ii, x.limit.value, x.reason, x.invocations) for x in loops]
+        return [
+            LoopRate(x.line, x.ii, x.limit.value, x.reason, x.invocations, x.is_static)
+            for x in loops
+        ]
 
     def __str__(self) -> str:
         return "\n".join(summary(self._compiled))

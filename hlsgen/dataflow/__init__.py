@@ -14,9 +14,12 @@ from hlsgen.dataflow.queues import (
     QueuedData,
     QueuedLoad,
 )
+from hlsgen.dataflow.regions import Request, StaticRegion, Variable
 from hlsgen.dataflow.resources import Arbiter, Decoupler, Fifo, Merge, Offer, StreamPins
+from hlsgen.dataflow.sharing import SharedUnit, Site, UnitUse
 from hlsgen.dataflow.steering import Branch, Finish, Fork, Merging, Mux, Rename, Sink, Start
 from hlsgen.dataflow.subroutines import Call, Entry, Exit
+from hlsgen.dataflow.taps import ScheduledAccess, ScheduledUse, Tap, Tick
 
 __all__ = [
     "Access",
@@ -60,12 +63,22 @@ __all__ = [
     "QueuedLoad",
     "Rename",
     "Reorder",
+    "Request",
+    "ScheduledAccess",
+    "ScheduledUse",
+    "SharedUnit",
     "Sharing",
     "Sink",
+    "Site",
     "Start",
     "State",
+    "StaticRegion",
     "Store",
     "StreamPins",
     "Tagger",
+    "Tap",
+    "Tick",
     "Unit",
+    "UnitUse",
+    "Variable",
 ]

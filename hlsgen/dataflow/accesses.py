@@ -31,21 +31,20 @@ _LONGEST_ADDRESS_QUEUE = 128
 """Each slot has a comparator for each load. This many hide a latency of 100, as of DRAM."""
 
 
-def reader(memory: Memory, capacity: int, transparent: bool, options: Options) -> DecoupledLoad:
+def reader(
+    memory: Memory, capacity: int, transparent: bool, options: Options, *, queues: bool = True
+) -> DecoupledLoad:
     sizes = memory.address_width, memory.width, capacity
-    block_ram = in_block_ram(memory.width, capacity, options)
-    return replica(DecoupledLoad, *sizes, transparent=transparent, block_ram=block_ram)
+    block_ram = queues and in_block_ram(memory.width, capacity, options)
+    return replica(
+        DecoupledLoad, *sizes, transparent=transparent, block_ram=block_ram, queues=queues
+    )
 
 
 def written(element: Consumer, w: Wiring) -> Bits:
     """The data and strobe, its last operands. A whole word is written with every lane."""
     data, strobe = (w.bits(element.input, wire) for wire in element.operands[-2:])
     return Cat(data, strobe if len(strobe) > 1 else Const(-1, element.sends[0].wires[-1].width))
-
-
-def _room(stay: Stay) -> int:
-    """A slot is free again only in the cycle after its token has left."""
-    return min(stay.slots(stay.cycles + 1), 2 if stay.is_alone else stay.cycles + 1)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -88,7 +87,7 @@ class Sharing(Consumer):
 
     def make_room(self, output: Channel, stay: Stay) -> bool:
         if output is self.done:
-            self.tokens = _room(stay)
+            self.tokens = stay.room
         return output is self.done
 
     def keeps_order(self, output: Channel) -> bool:
@@ -126,6 +125,8 @@ class Load(Access):
     """It is a RAM's only reader, and issues a read when the last one's data is being taken."""
     rereads: bool = False
     """As a register, it keeps no word: it reads again in each cycle that its output is stalled."""
+    queues: bool = True
+    """It has room for its responses. That is needless if they are taken as they come."""
 
     ports = Ports(("i",), ("data", "done"))
     has_effect = False
@@ -139,7 +140,7 @@ class Load(Access):
             kind = RereadingLoad if self.rereads else RamLoad
             load: DecoupledLoad = replica(kind, memory.address_width, memory.width)
         else:
-            load = reader(memory, self.capacity, self.transparent, w.options)
+            load = reader(memory, self.capacity, self.transparent, w.options, queues=self.queues)
         link(w.m, gate.o, w.add(load).i)
         w.send(load.request, request)
         w.receive(self.receives[0], load.response)
@@ -151,7 +152,8 @@ class Load(Access):
     def area(self, options: Options) -> Area:
         if self.rereads:
             return Area(3 + self.memory.address_width, 1 + self.memory.address_width)
-        return queue_area(self.memory.width, self.capacity + self.transparent, options)
+        slots = self.capacity + self.transparent if self.queues else int(not self.transparent)
+        return queue_area(self.memory.width, slots, options) if slots else Area(3, 1)
 
     @property
     def access(self) -> tuple[Memory, bool]:
@@ -188,8 +190,15 @@ class Load(Access):
     def make_room(self, output: Channel, stay: Stay) -> bool:
         if output is self.done or self.as_register:
             return super().make_room(output, stay)
-        self.capacity = _room(stay)
+        self.capacity = stay.room
         return True
+
+    @property
+    def stalls_only_for_outputs(self) -> bool:
+        return self.as_register and not self.checks and not self.tokens
+
+    def never_stalled(self) -> None:
+        self.queues = False
 
     @property
     def attachment(self) -> Attachment:
@@ -227,6 +236,10 @@ class Store(Access):
     @property
     def access(self) -> tuple[Memory, bool]:
         return self.memory, True
+
+    @property
+    def stalls_only_for_outputs(self) -> bool:
+        return self.memory.kind.is_ram and self.queue is None and not self.tokens
 
     @property
     def attachment(self) -> Attachment:

@@ -95,6 +95,9 @@ class Buffer(Passing):
             self.capacity = max(self.capacity, stay.slots(stay.cycles + 1))
         return not self.transparent
 
+    def never_stalled(self) -> None:
+        self.capacity = 1
+
 
 @dataclass(eq=False, kw_only=True)
 class OrderRegister(Buffer):

@@ -1,12 +1,12 @@
 """Elements that compute."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from amaranth.hdl import Cat, Module, Signal
 from amaranth.hdl import Value as Bits
 
+from hlsgen.dataflow.computing import Computing, Stages
 from hlsgen.dataflow.delays import Delays
 from hlsgen.dataflow.element import (
     ANY,
@@ -15,7 +15,6 @@ from hlsgen.dataflow.element import (
     Carried,
     Channel,
     Consumer,
-    Element,
     Ports,
     names_of,
     width_of,
@@ -23,19 +22,15 @@ from hlsgen.dataflow.element import (
 from hlsgen.dataflow.roles import Family, Obstacle, Wait
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Compute, Constant, Value
+from hlsgen.ir.graph import Constant, Value
 from hlsgen.target import units
 from hlsgen.target.arrival import arrivals, schedule
 from hlsgen.target.options import Options
 from hlsgen_rtl.buffers import Pipeline
 from hlsgen_rtl.forks import Join
-from hlsgen_rtl.handshake import data_register, fires, link
+from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.hierarchy import replica
 from hlsgen_rtl.loops import LoopRegister
-
-_OPERATIONS_SHOWN = 4
-_UNIT_CELLS_PER_BIT = 5
-"""A divider has three registers, a subtractor and their muxes."""
 
 
 @dataclass
@@ -56,7 +51,7 @@ class State:
 
 
 @dataclass(eq=False, kw_only=True)
-class Datapath(Element):
+class Datapath(Computing):
     """Pure operations that fire together, with one join and one enable for them all."""
 
     latency: int = 0
@@ -65,12 +60,8 @@ class Datapath(Element):
     held: dict[Value, Value] = field(default_factory=dict)
     """The invariants that stand in for values from outside its loop."""
     state: State | None = None
-    body: list[Compute] = field(default_factory=list)
-    cycles: dict[Value, list[int]] = field(default_factory=dict)
-    """For each result in the body, the cycle of each step that leads to it."""
 
     ports = Ports(ANY, ("o",))
-    family = Family.LOGIC
     is_movable = True
 
     @property
@@ -105,10 +96,7 @@ class Datapath(Element):
 
     @property
     def label(self) -> str:
-        counts = Counter(x.operation.name for x in self.body if x.operation not in op.RESIZES)
-        words = [f"{n} {x}" if n > 1 else x for x, n in counts.most_common(_OPERATIONS_SHOWN)]
-        operations = ", ".join(words + ["…"] * (len(counts) > _OPERATIONS_SHOWN)) or "join"
-        return f"{operations}\n{self.subject}".strip()
+        return f"{self.operations or 'join'}\n{self.subject}".strip()
 
     def bypass(self, wire: Value) -> Carried | None:
         if self.latency or wire not in self.takes:
@@ -120,6 +108,10 @@ class Datapath(Element):
 
     def passes_ready(self, channel: Channel) -> bool:
         return channel is not self.entry or bool(self.state and self.state.invoked_again)
+
+    @property
+    def stalls_only_for_outputs(self) -> bool:
+        return len(self.inputs) == 1 and not self.entry
 
     def _feeds_state(self) -> set[Value]:
         """The values that its loop variables need in the cycle that it fires."""
@@ -172,15 +164,12 @@ class Datapath(Element):
         return self._unregistered(delays).get(self.state.repeat, 0) + delays.handshake(self)
 
 
-class _Builder:
+class _Builder(Stages):
     def __init__(self, datapath: Datapath, w: Wiring) -> None:
-        self.datapath, self.w, self.m = datapath, w, w.add(Module())
-        self.enable: Bits | None = None
-        self.ready: dict[Value, tuple[int, list[Bits]]] = {
-            wire: (0, [Signal(wire.width, name=wire.label or "variable")])
-            for wire in (datapath.state.variables if datapath.state else ())
-        }
-        """For each value: the cycle that computes it, and its bits then and in each cycle after."""
+        super().__init__(w.add(Module()), w.options)
+        self.datapath, self.w = datapath, w
+        for wire in datapath.state.variables if datapath.state else ():
+            self.ready[wire] = 0, [Signal(wire.width, name=wire.label or "variable")]
 
     def build(self) -> None:
         datapath, w, m = self.datapath, self.w, self.m
@@ -196,18 +185,18 @@ class _Builder:
         else:
             w.give(join.o, datapath.output)
         for node in datapath.body:
-            self._compute(node)
+            self.compute(node, datapath.cycles[node.output])
         if datapath.state:
             self._keep(datapath.state, join)
         for wire in datapath.output.wires:
             if not datapath.bypass(wire):
-                m.d.comb += w.bits(datapath.output, wire).eq(self._read(wire, datapath.latency))
+                m.d.comb += w.bits(datapath.output, wire).eq(self.read(wire, datapath.latency))
 
     def _keep(self, state: State, join: Join) -> None:
         w, m = self.w, self.m
         initial = [first for first, _ in state.variables.values()]
-        after = Cat(self._read(value, 0) for value in state.nexts)
-        repeat = self._read(state.repeat, 0)
+        after = Cat(self.read(value, 0) for value in state.nexts)
+        repeat = self.read(state.repeat, 0)
         if entry := self.datapath.entry:
             register = replica(LoopRegister, width_of(initial), gapless=state.invoked_again)
             m.submodules.variables = register
@@ -227,43 +216,16 @@ class _Builder:
                 m.d.sync += current.eq(start)
             with m.Elif(fires(join.o)):
                 m.d.sync += current.eq(after)
-        m.d.comb += Cat(self._read(wire, 0) for wire in state.variables).eq(current)
+        m.d.comb += Cat(self.read(wire, 0) for wire in state.variables).eq(current)
 
-    def _register(self, bits: Bits, value: Value, cycle: int) -> Bits:
-        assert self.enable is not None
-        register = data_register(len(bits), f"{value.label or 'stage'}_q{cycle}")
-        with self.m.If(self.enable):
-            self.m.d.sync += register.eq(bits)
-        return register
-
-    def _read(self, value: Value, cycle: int) -> Bits:
+    def read(self, value: Value, cycle: int) -> Bits:
         datapath = self.datapath
         value = datapath.held.get(value, value)
         if isinstance(value, Constant) or not value.width or value in self.w.invariants:
             return self.w.bits(None, value)
         if value not in self.ready:
             self.ready[value] = 0, [self.w.bits(datapath.inputs[datapath.takes[value]], value)]
-        first, delayed = self.ready[value]
-        while len(delayed) <= cycle - first:
-            delayed.append(self._register(delayed[-1], value, first + len(delayed)))
-        return delayed[cycle - first]
-
-    def _compute(self, node: Compute) -> None:
-        cycles, name = self.datapath.cycles[node.output], node.operation.name
-        now, steps = cycles[0], units.steps(node, self.w.options)
-        values = [self._read(value, now) for value in node.inputs]
-        for step, cycle in zip(steps, cycles, strict=True):
-            if cycle > now:
-                values, now = [self._register(bits, node.output, cycle) for bits in values], cycle
-            values = list(step.apply(self.m, values))
-            if step is not steps[-1]:
-                values = [self._named(bits, Signal(bits.shape(), name=name)) for bits in values]
-        result = Signal(node.output.width, name=node.output.label or name)
-        self.ready[node.output] = now, [self._named(values[0], result)]
-
-    def _named(self, bits: Bits, signal: Signal) -> Bits:
-        self.m.d.comb += signal.eq(bits)
-        return signal
+        return super().read(value, cycle)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -285,7 +247,7 @@ class Unit(Consumer):
         w.busy.append(~unit.i.ready | unit.o.valid)
 
     def area(self, options: Options) -> Area:
-        cells = _UNIT_CELLS_PER_BIT * self.result.width
+        cells = units.iterating_cells(self.result.width)
         return Area(cells, cells)
 
     @property

@@ -65,6 +65,8 @@ class Loop:
     worst: PortUse = PortUse()
     best: PortUse = PortUse()
     """If every conditional takes the arm with fewer accesses."""
+    period: int = 0
+    """If it is in a static region, the cycles between that one's innermost iterations."""
 
     def is_within(self, other: "Loop") -> bool:
         return self is other or (self.outer is not None and self.outer.is_within(other))
@@ -109,6 +111,11 @@ class Stay(NamedTuple):
     """The slots for tokens that each take one for so many cycles."""
     is_alone: bool
     """The channel is on a recurrence, which has only one token."""
+
+    @property
+    def room(self) -> int:
+        """If a slot is free again only in the cycle after its token has left."""
+        return min(self.slots(self.cycles + 1), 2 if self.is_alone else self.cycles + 1)
 
 
 class Passage(NamedTuple):
@@ -208,6 +215,11 @@ class Element(ABC):
         return None
 
     @property
+    def home(self) -> Loop | None:
+        """The loop in whose module, and in whose part of a drawing, it is."""
+        return self.loop
+
+    @property
     def subject(self) -> str:
         """What in the source it works on, for its name and its label."""
         return ""
@@ -254,6 +266,11 @@ class Element(ABC):
     def interval(self) -> int:
         """The fewest cycles from one firing to the next."""
         return 1
+
+    @property
+    def lost(self) -> int:
+        """The cycles that it may wait for a unit that it shares."""
+        return 0
 
     @property
     def pace(self) -> str:
@@ -366,6 +383,14 @@ class Element(ABC):
 
     def size(self, steady: SteadyState, options: Options) -> None:  # noqa: B027
         """Sizes whatever it keeps for others."""
+
+    @property
+    def stalls_only_for_outputs(self) -> bool:
+        """It takes every token at once, if its outputs do and it has its port to itself."""
+        return self.ready_follows_outputs
+
+    def never_stalled(self) -> None:  # noqa: B027
+        """Gives up the room for tokens that wait on its first output, as none ever does."""
 
     # Why its tokens wait
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from hlsgen.dataflow.buffers import Buffer, Hold
 from hlsgen.dataflow.element import Channel, Element, Loop
+from hlsgen.dataflow.regions import StaticRegion
 from hlsgen.dataflow.subroutines import Entry
 from hlsgen.errors import Location
 from hlsgen.ir.graph import Value
@@ -55,6 +56,8 @@ class Graph:
                     found[element] = entry.subroutine
                     pending += (channel.producer for channel in element.inputs)
                     pending += (consumers[channel] for channel in element.outputs)
+                    if isinstance(element, StaticRegion):
+                        pending += (consumers[link] for link in element.sends)
         return found
 
     def consumers(self) -> dict[Channel, Element]:

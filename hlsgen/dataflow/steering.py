@@ -45,7 +45,7 @@ class Finish(Consumer):
     """Takes the call's results."""
 
     ports = Ports(("i",))
-    has_effect = takes_late_inputs = True
+    has_effect = takes_late_inputs = stalls_only_for_outputs = True
 
     def build(self, w: Wiring) -> None:
         w.take(self.input, w.outside.control.results, self.operands)
@@ -63,7 +63,7 @@ class Sink(Element):
     family = Family.BUFFER
     is_plumbing = True
     label = ""
-    takes_late_inputs = True
+    takes_late_inputs = stalls_only_for_outputs = True
 
     def build(self, w: Wiring) -> None:
         w.take(self.input, w.add(replica(forks.Sink, 0)).i)

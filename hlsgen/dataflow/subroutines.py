@@ -49,11 +49,11 @@ class Call(Consumer):
 
     @property
     def pace(self) -> str:
-        return f"a call of the shared `{self.subroutine}` (counted as {self.interval} cycles)"
+        return f"a call of the subroutine `{self.subroutine}` (counted as {self.interval} cycles)"
 
     @property
     def obstacle(self) -> Obstacle:
-        return Obstacle(Wait.UNIT, f"the shared `{self.subroutine}`")
+        return Obstacle(Wait.UNIT, f"the subroutine `{self.subroutine}`")
 
     def passes_ready(self, channel: Channel) -> bool:
         return False
@@ -100,7 +100,7 @@ class Exit(Consumer):
     subroutine: str
 
     ports = Ports(("i",))
-    has_effect = True
+    has_effect = stalls_only_for_outputs = True
 
     def build(self, w: Wiring) -> None:
         valid, ready = w.handshakes[self.input]

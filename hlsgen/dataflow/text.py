@@ -12,7 +12,7 @@
 An element gives its channels, each with the wires that it carries, then its kind, its inputs and
 the fields that differ from their defaults. `sends` and `receives` are its links. A value's width
 follows its first mention, and `@` gives the cycles of an operation's steps. The fields are found
-from each kind's declaration, so a new kind needs nothing here if its fields are integers, flags,
+from each kind's declaration, so a new kind needs nothing here if its fields are numbers, flags,
 words, enumerations, parts of the graph, or lists, dictionaries and dataclasses of those.
 """
 
@@ -26,7 +26,7 @@ from string import digits
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from hlsgen.dataflow.datapaths import Datapath
+from hlsgen.dataflow.computing import Computing
 from hlsgen.dataflow.element import Channel, Element, Loop
 from hlsgen.dataflow.graph import Graph
 from hlsgen.errors import Location
@@ -87,7 +87,7 @@ class _Printer:
         words = [", ".join(map(self._defined, element.outputs)), "="] if element.outputs else []
         words += [element.mnemonic(), self._listed(element.inputs), *self._fields(element)]
         line = " ".join(filter(None, words))
-        if not isinstance(element, Datapath):
+        if not isinstance(element, Computing):
             yield f"{line}  # latency {element.latency}" if element.latency else line
         elif not element.body:
             yield line
@@ -112,7 +112,7 @@ class _Printer:
             default = each.default if each.default_factory is MISSING else each.default_factory()
             if each.name in _SHOWN_ELSEWHERE or item == default:
                 continue
-            if isinstance(owner, Datapath) and each.name in _IN_A_BODY:
+            if isinstance(owner, Computing) and each.name in _IN_A_BODY:
                 continue
             if each.name == "sends":
                 yield f"sends=[{', '.join(map(self._defined, item))}]"
@@ -139,6 +139,8 @@ class _Printer:
                 return item.hex()
             case int():
                 return str(int(item))
+            case float():
+                return f"{item:.3f}"
             case list():
                 return f"[{self._listed(item)}]"
             case dict():
@@ -230,10 +232,10 @@ class _Parser:
         self._skips("=")
         kind, inputs = self._kinds[self._next()], self._channels_here()
         element = graph.add(kind(inputs=inputs, outputs=outputs, **self._fields(kind)))
-        if isinstance(element, Datapath) and self._skips("{"):
+        if isinstance(element, Computing) and self._skips("{"):
             self._body(element)
 
-    def _body(self, datapath: Datapath) -> None:
+    def _body(self, element: Computing) -> None:
         for self._tokens in self._lines:  # noqa: B020
             if self._skips("}"):
                 return
@@ -241,9 +243,9 @@ class _Parser:
             operands = []
             while self._tokens and self._tokens[-1][0] != "@":
                 operands.append(self._parse(Value))
-            datapath.body.append(Compute(operation, operands, result, datapath.location))
+            element.body.append(Compute(operation, operands, result, element.location))
             if self._tokens:
-                datapath.cycles[result] = [int(token[1:]) for token in reversed(self._tokens)]
+                element.cycles[result] = [int(token[1:]) for token in reversed(self._tokens)]
 
     def _fields(self, kind: type) -> dict[str, Any]:
         names = {spelling: name for name, spelling in _SPELLINGS.items()}
@@ -278,4 +280,4 @@ class _Parser:
             return item
         if kind is bytes:
             return bytes.fromhex(token)
-        return kind(token) if issubclass(kind, Enum | str) else kind(int(token))
+        return kind(token) if issubclass(kind, Enum | str | float) else kind(int(token))

@@ -12,7 +12,7 @@ from hlsgen.dataflow.wiring import Handshakes, Origin, Outside, Wiring
 from hlsgen.elaborate.interface import Interface
 from hlsgen.elaborate.names import Names
 from hlsgen.target.options import Options
-from hlsgen_rtl.call import CallControl
+from hlsgen_rtl.call import CallControl, DirectCall
 from hlsgen_rtl.hierarchy import Section
 from hlsgen_rtl.netlist import may_go_unused
 from hlsgen_rtl.ports import Circuit, ScalarPort
@@ -54,8 +54,8 @@ class _Sections:
             return self._section(name, name, self._top)
         if helper := self._subroutines.get(element):
             name = f"helper_{helper}"
-            return self._of_loop(element.loop, self._section(name, name, self._top))
-        return self._of_loop(element.loop, self._top)
+            return self._of_loop(element.home, self._section(name, name, self._top))
+        return self._of_loop(element.home, self._top)
 
 
 class KernelComponent(wiring.Component):
@@ -84,9 +84,7 @@ class KernelComponent(wiring.Component):
         m, graph, interface = Module(), self._graph, self._interface
         arguments = [*interface.parameters, *(array.address for array in interface.bases)]
         results = self._pins(interface.ports.results)
-        registered = self._options.is_clocked
-        control = CallControl(width_of(arguments), len(results), registered=registered)
-        m.submodules[_CONTROL] = control
+        m.submodules[_CONTROL] = control = self._control(width_of(arguments), len(results))
 
         w = Wiring(self._handshakes, graph.invariants(), self._outside(control), self._options)
         sections = _Sections(m, graph.subroutines())
@@ -106,6 +104,11 @@ class KernelComponent(wiring.Component):
             control.working.eq(Cat(w.busy).any()),
         ]
         return m
+
+    def _control(self, argument_width: int, result_width: int) -> CallControl:
+        if any(region.is_kernel for region in self._graph.all(df.StaticRegion)):
+            return DirectCall(argument_width, result_width)
+        return CallControl(argument_width, result_width, registered=self._options.is_clocked)
 
     def _pins(self, ports: Iterable[ScalarPort]) -> Any:
         return Cat(getattr(self, port.name) for port in ports)

@@ -5,23 +5,22 @@ streams, inner loops, and operations that take several cycles. So bundling never
 wait for anything new, and a loop's counter is free to run ahead.
 """
 
-import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import reduce
 from itertools import count
 from operator import or_
 
 import networkx as nx
 
-from hlsgen.analysis.ranges import Ranges
-from hlsgen.analysis.recurrences import flow_graph, recurrences
+from hlsgen.analysis.recurrences import flow_graph
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Allocate, Announce, Effect, Get, Put, Request
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
 from hlsgen.ir.storage import Ends
 from hlsgen.ir.structure import Choice, Conditional, Function, Loop, Variable, captures
 from hlsgen.ir.subroutines import Subroutine
+from hlsgen.scheduling.plan import Plan, Static
 from hlsgen.target import units
 from hlsgen.target.arrival import arrivals, settles
 from hlsgen.target.options import Options
@@ -72,10 +71,9 @@ class LoopPlan:
 
 
 class Bundling:
-    def __init__(self, function: Function, ranges: Ranges, options: Options) -> None:
-        self._options, self._ranges = options, ranges
+    def __init__(self, function: Function, plan: Plan, options: Options) -> None:
+        self._options = options
         self._bits = count()
-        self._pace = cache(self._find_pace)
         self._own: dict[Value, int] = {}
         """A bit for each slow value."""
         self._waits: dict[Value, int] = defaultdict(int)
@@ -83,10 +81,11 @@ class Bundling:
         # A loop that waited for all its constants might keep a stream's other end waiting.
         self._may_hold = not any(channel.ends is Ends.BOTH for channel in function.streams)
         self.invariants = {*function.body.arguments, *(array.address for array in function.arrays)}
-        self.iterating: set[Compute] = set()
+        self.apart = {*plan.iterating, *plan.shared}
+        """The operations that are in no datapath, as they have a unit's handshakes."""
         self.loops: dict[Loop, LoopPlan] = {}
         self.choices: dict[Conditional, list[list[Choice]]] = {}
-        self._mark_slow(function.body, None, {})
+        self._mark_slow(function.body, {})
         self._region(function.body, 0, in_loop=False, held=set())
 
     def is_invariant(self, value: Value) -> bool:
@@ -100,40 +99,23 @@ class Bundling:
     def _bit(self) -> int:
         return 1 << next(self._bits)
 
-    def _mark_slow(self, region: Region, loop: Loop | None, arrival: dict[Value, float]) -> None:
+    def _mark_slow(self, region: Region, arrival: dict[Value, float]) -> None:
         for node in region.nodes:
             for inner in node.regions:
-                self._mark_slow(inner, node if isinstance(node, Loop) else loop, arrival)
+                self._mark_slow(inner, arrival)
             if isinstance(node, Effect):
                 self._own[node.done] = self._bit()
                 self._own |= {x: self._own[node.done] | self._bit() for x in node.outputs[:-1]}
-            elif isinstance(node, Loop):
+            elif isinstance(node, Loop | Static):
                 self._own |= dict.fromkeys(node.outputs, self._bit())
             elif isinstance(node, Compute):
                 if units.is_wiring(node) and all(map(self.is_invariant, node.inputs)):
                     self.invariants.add(node.output)
-                elif self._should_iterate(node, loop):
-                    self.iterating.add(node)
                 arrival[node.output] = settles(node, arrival, self._options)
-                if arrival[node.output] > self._options.budget or node in self.iterating:
+                if arrival[node.output] > self._options.budget or node in self.apart:
                     self._own[node.output] = self._bit()
                     delay = units.delay(node, self._options)
                     arrival[node.output] = delay if delay < self._options.budget else 0
-
-    def _should_iterate(self, node: Compute, loop: Loop | None) -> bool:
-        """A pipelined divider is many times larger, so it must have a rate to keep up."""
-        if node.operation not in units.ITERATING or not self._options.is_clocked:
-            return False
-        if loop is None or units.must_iterate(node):
-            return True
-        longest_inner, recurring = self._pace(loop)
-        return longest_inner >= node.output.width or node.output in recurring
-
-    def _find_pace(self, loop: Loop) -> tuple[float, set[Value]]:
-        """The most trips of a loop within it, and the values that it waits for to go round."""
-        inner = (each for each in loop.body.walk() if isinstance(each, Loop))
-        longest = max((self._ranges.trips.get(each, math.inf) for each in inner), default=0)
-        return longest, set[Value]().union(*(() if loop.interleave else recurrences(loop)))
 
     def _union(self, values: list[Value]) -> int:
         return reduce(or_, (self._waits[value] for value in values), 0)
@@ -231,7 +213,7 @@ class Bundling:
             graph.add_edge(loop.repeat, bundle)
             for value in (*(v.before for v in bundle.variables), *bundle.constants):
                 graph.add_edges_from([(value, bundle), (bundle, value)])
-        pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.iterating]
+        pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.apart]
         impure = _defined_in(loop) - {node.output for node in pure}
         queues = Put | Get | Request | Announce | Allocate
         talks = any(isinstance(node, queues) for node in loop.body.walk())

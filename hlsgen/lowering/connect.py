@@ -17,6 +17,7 @@ def connect(graph: df.Graph) -> None:
         reorder.add_link(taggers[reorder.tag])
     _address_queues(graph)
     _calls(graph)
+    _units(graph)
     users: dict[Memory | Stream, list[df.Element]] = defaultdict(list)
     for element in graph.elements:
         if element.attachment:
@@ -30,11 +31,16 @@ def connect(graph: df.Graph) -> None:
     for load in graph.all(df.Load):
         # With no other user the word cannot change, and its address takes less to keep.
         is_smaller = load.memory.address_width < load.memory.width
-        load.rereads = load.as_register and len(users[load.memory]) == 1 and is_smaller
+        is_alone = len(users[load.memory]) == 1
+        load.rereads = load.as_register and load.queues and is_alone and is_smaller
 
 
 def _asking(users: list[df.Element], service: Service) -> list[df.Element]:
     return [x for x in users if x.attachment and x.attachment.service is service]
+
+
+def _can_wait(user: df.Element) -> bool:
+    return not isinstance(user, df.Tap)
 
 
 def _address(memory: Memory) -> Value:
@@ -56,6 +62,17 @@ def _calls(graph: df.Graph) -> None:
         )
         call.add_link(entries[call.subroutine], arguments)
         exits[call.subroutine].add_link(call, results)
+
+
+def _units(graph: df.Graph) -> None:
+    units = {unit.number: unit for unit in graph.all(df.SharedUnit)}
+    sites = (element for element in graph.elements if isinstance(element, df.Site))
+    for site in sorted(sites, key=lambda site: site.rank):
+        unit = units[site.unit]
+        site.add_link(unit, [Value(x.width, x.name) for x in unit.parameters])
+        unit.add_link(site, [Value(unit.result.width, f"{unit.subject}_result")])
+    unused = {unit for unit in units.values() if not unit.receives}
+    graph.elements = [element for element in graph.elements if element not in unused]
 
 
 def _address_queues(graph: df.Graph) -> None:
@@ -102,11 +119,13 @@ def _memory(graph: df.Graph, memory: Memory, users: list[df.Element]) -> None:
         writers += [queue] * bool(_asking(users, Service.QUEUE_DATA))
     place = memory.arrays[0].location if memory.arrays else graph.location
     arbiter = graph.add(df.Arbiter(memory=memory, strobes=strobes, location=place))
-    # A RAM's first input always wins, and it should be the read that frees most: the last.
-    for reader in reversed(readers):
+    # A RAM's first input always wins. That must be a static region's, which cannot wait, and
+    # else should be the read that frees most: the last.
+    readers.reverse()
+    for reader in sorted(readers, key=_can_wait):
         reader.add_link(arbiter, [_address(memory)])
         arbiter.add_link(reader, _data(memory))
-    for writer in writers:
+    for writer in sorted(writers, key=_can_wait):
         writer.add_link(arbiter, [_address(memory), *_data(memory, strobes)])
 
 

@@ -5,7 +5,6 @@ from itertools import count, pairwise
 from typing import TypeVar
 
 from hlsgen import dataflow as df
-from hlsgen.analysis.ranges import Ranges
 from hlsgen.analysis.recurrences import port_use
 from hlsgen.errors import Location
 from hlsgen.ir import operations as op
@@ -18,21 +17,44 @@ from hlsgen.ir.verifier import Malformed
 from hlsgen.lowering.bundles import Bundling, is_subset
 from hlsgen.lowering.loops import LoopBuilder
 from hlsgen.lowering.materialise import remove_dead_elements, remove_idle_datapaths
+from hlsgen.lowering.planned import SharedUnits, lower_region
 from hlsgen.lowering.scope import Scope
 from hlsgen.lowering.wires import route
-from hlsgen.target.options import Options
+from hlsgen.passes.program import Program
+from hlsgen.scheduling.plan import Plan, Static, regions_in_place
 
 _Consumer = TypeVar("_Consumer", bound=df.Consumer)
 
 
-def lower(function: Function, options: Options) -> df.Graph:
+def lower(program: Program, plan: Plan) -> df.Graph:
     """The graph's channels may still have no consumer, or several."""
-    _name_values(function)
-    graph = _Lowering(function, options).run()
+    _name_values(program.function)
+    loops = {x: _outline(x, program) for x in program.nesting.context if isinstance(x, Loop)}
+    for loop, lowered in loops.items():
+        lowered.outer = next((loops[x] for x in program.nesting.context[loop].loops[-1:]), None)
+    with regions_in_place(plan):
+        graph = _Lowering(program, plan, loops).run()
     remove_dead_elements(graph)
     remove_idle_datapaths(graph)
     route(graph)
     return graph
+
+
+def _outline(loop: Loop, program: Program) -> df.Loop:
+    def busiest(worst: bool) -> df.PortUse:
+        ports = port_use(loop.body, program.ranges.trips, worst).most_common(1)
+        return df.PortUse(ports[0][1], ports[0][0].memory) if ports else df.PortUse()
+
+    context = program.nesting.context
+    guards_outside = context[context[loop].loops[-1]].guards if context[loop].loops else ()
+    return df.Loop(
+        loop.location,
+        trips=program.ranges.trips.get(loop),
+        invocations=loop.interleave or 1,
+        conditional=context[loop].guards != guards_outside,
+        worst=busiest(worst=True),
+        best=busiest(worst=False),
+    )
 
 
 def _name_values(function: Function) -> None:
@@ -61,18 +83,20 @@ def _is_queued(node: Node) -> bool:
 
 
 class _Lowering:
-    def __init__(self, function: Function, options: Options) -> None:
-        self.function, self.options = function, options
-        self.ranges = Ranges(function)
-        self.bundling = Bundling(function, self.ranges, options)
+    def __init__(self, program: Program, plan: Plan, loops: dict[Loop, df.Loop]) -> None:
+        self.function = function = program.function
+        self.program, self.plan, self.loops = program, plan, loops
+        self.bundling = Bundling(function, plan, program.options)
         self.graph = df.Graph(
             function.name,
             function.body.arguments,
+            loops=list(loops.values()),
             memories=function.memories,
             streams=function.streams,
             arrays=function.arrays,
             location=function.location,
         )
+        self.units = SharedUnits(self.graph, plan, program.options)
         self.calls = calls_in(function.body)
         self.groups: dict[Memory, tuple[int, count[int]]] = {}
         """For each load-store queue: the group that was opened last, and the next place in it."""
@@ -111,10 +135,10 @@ class _Lowering:
                     scope.source(0, [variable.output for variable in bundle.variables])
                 continue
             key = scope.key_of(node.inputs)
-            if isinstance(node, Compute) and node not in self.bundling.iterating:
+            if isinstance(node, Compute) and node not in self.bundling.apart:
                 scope.keys[node.output] = key if node.operation is op.JOIN else key or scope.control
                 scope.computed[node.output] = node
-            elif isinstance(node, Invoke):
+            elif isinstance(node, Invoke | Static):
                 scope.source(key or scope.control, node.outputs)
             elif isinstance(node, Conditional):
                 for group in self.bundling.choices[node]:
@@ -146,28 +170,36 @@ class _Lowering:
                 )
                 self._feed(scope, call, node.inputs, node.location)
                 self._offer(scope, [node.done], call.outputs)
+            elif isinstance(node, Static):
+                self._static(scope, node)
             elif isinstance(node, Effect):
                 self._effect(scope, node)
             elif not isinstance(node, Compute):
                 raise Malformed(node, "it cannot be lowered")
-            elif node in self.bundling.iterating:
-                unit = df.Unit(operation=node.operation, result=node.output)
+            elif node in self.bundling.apart:
+                unit = self.units.use(node) or df.Unit(operation=node.operation, result=node.output)
                 self._feed(scope, unit, node.inputs, node.location)
                 self._offer(scope, node.outputs, unit.outputs)
 
     @staticmethod
     def _feed(
-        scope: Scope, element: _Consumer, values: list[Value], place: Location | None
+        scope: Scope, element: _Consumer, values: list[Value], place: Location | None, also: int = 0
     ) -> _Consumer:
         """Adds the element, with an input that brings those values and state tokens."""
         element.operands = [scope.operand(value) for value in values if value.width]
-        element.inputs, element.location = [scope.gather(values)], place
+        element.inputs, element.location = [scope.gather(values, also)], place
         return scope.add(element)
 
     @staticmethod
     def _offer(scope: Scope, values: list[Value], channels: list[df.Channel]) -> None:
         for value, channel in zip(values, channels, strict=True):
             scope.channels[scope.keys[value]] = channel
+
+    def _static(self, scope: Scope, node: Static) -> None:
+        region, taps, operands = lower_region(node, self.program.nesting, self.loops, self.units)
+        self._feed(scope, region, operands, node.location, also=scope.key_of(node.inputs))
+        self.graph.elements += taps
+        self._offer(scope, [node.done], region.outputs)
 
     def _effect(self, scope: Scope, node: Effect) -> None:
         element: df.Consumer
@@ -241,7 +273,7 @@ class _Lowering:
         }
         arms = []
         for side, region in enumerate(node.regions):
-            arm = Scope(self.graph, self.bundling, scope.loop, scope.held, place, is_arm=True)
+            arm = Scope(self.graph, self.bundling, scope.loop, scope.held, place)
             inner: dict[int, int] = {}
             for key, branch in branches.items():
                 implied = 0
@@ -266,10 +298,6 @@ class _Lowering:
         for arm in arms:
             arm.finish()
 
-    def _port_use(self, loop: Loop, worst: bool) -> df.PortUse:
-        ports = port_use(loop.body, self.ranges.trips, worst).most_common(1)
-        return df.PortUse(ports[0][1], ports[0][0].memory) if ports else df.PortUse()
-
     def _loop(self, scope: Scope, loop: Loop) -> None:
         plan, held, gate = self.bundling.loops[loop], scope.held, 0
         if plan.held:
@@ -278,17 +306,7 @@ class _Lowering:
             self._feed(scope, hold, plan.held, loop.location)
             gate = scope.source(scope.key_of(plan.held))
             scope.channels[gate] = hold.output
-        lowered = df.Loop(
-            loop.location,
-            scope.loop,
-            trips=self.ranges.trips.get(loop),
-            invocations=loop.interleave or 1,
-            conditional=scope.is_arm,
-            worst=self._port_use(loop, worst=True),
-            best=self._port_use(loop, worst=False),
-        )
-        self.graph.loops.append(lowered)
-        body = Scope(self.graph, self.bundling, lowered, held, loop.location)
+        body = Scope(self.graph, self.bundling, self.loops[loop], held, loop.location)
         builder = LoopBuilder(loop, scope, body, gate)
         for bundle in plan.bundles:
             builder.open(bundle)

@@ -3,10 +3,15 @@
 from collections.abc import Callable
 
 from hlsgen import dataflow as df
+from hlsgen.dataflow.verifier import verify, verify_channels
 from hlsgen.lowering import timing
+from hlsgen.lowering.lower import lower
 from hlsgen.lowering.materialise import materialise
 from hlsgen.lowering.ready import cut_ready_paths
 from hlsgen.lowering.slack import match_slack
+from hlsgen.lowering.stalls import remove_stall_storage
+from hlsgen.passes.program import Program
+from hlsgen.scheduling.plan import Plan
 from hlsgen.target.options import Options
 
 _ROUNDS = 4
@@ -30,7 +35,12 @@ def schedule(graph: df.Graph, options: Options) -> None:
 def place_buffers(graph: df.Graph, options: Options) -> None:
     if not options.is_clocked:
         match_slack(graph, options)
-        return
+    else:
+        _meet_the_clock(graph, options)
+    remove_stall_storage(graph)
+
+
+def _meet_the_clock(graph: df.Graph, options: Options) -> None:
     timing.cut_forward_paths(graph, options)
     for rounds_left in reversed(range(_ROUNDS)):
         match_slack(graph, options)
@@ -44,3 +54,15 @@ STEPS: dict[str, Callable[[df.Graph, Options], None]] = {
     "schedule": schedule,
     "buffer": place_buffers,
 }
+
+
+def buffered_graph(
+    program: Program, plan: Plan, observe: Callable[[str, df.Graph], None] = lambda _, __: None
+) -> df.Graph:
+    observe("lower", graph := lower(program, plan))
+    verify(graph)
+    for name, step in STEPS.items():
+        step(graph, program.options)
+        observe(name, graph)
+        verify_channels(graph)
+    return graph

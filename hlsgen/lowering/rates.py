@@ -1,6 +1,7 @@
 """Each loop's initiation interval, and what sets it, in the source's terms."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from hlsgen import dataflow as df
@@ -29,6 +30,7 @@ class LoopReport:
     invocations: int
     cycle: list[Edge]
     """The slowest way round it, if that is what sets its interval."""
+    is_static: bool = False
 
     @property
     def line(self) -> int:
@@ -38,15 +40,19 @@ class LoopReport:
 _Explanation = tuple[Limit, str, Location | None]
 
 
-def report_loops(graph: df.Graph) -> list[LoopReport]:
+def report_loops(graph: df.Graph, dynamic: Sequence[LoopReport] = ()) -> list[LoopReport]:
+    """A schedule does not say what limits it, so `dynamic` does: the report without regions."""
     model = Throughput(graph)
     intervals, critical = model.intervals(worst=True)
     reports = []
-    for loop in graph.loops:
+    for number, loop in enumerate(graph.loops):
         ii, cycle = intervals[loop], critical.get(loop, [])
         _, busiest = max(model.busy(loop, intervals, worst=True), key=lambda pair: pair[0])
         why = _explain_cycle(cycle) if cycle else _explain_busy(busiest, ii, model.members[loop])
-        reports.append(LoopReport(loop.location, ii, *why, loop.invocations, cycle))
+        report = LoopReport(loop.location, ii, *why, loop.invocations, cycle)
+        if loop.period > loop.worst.cycles and not model.inner[loop]:
+            report = dynamic[number]
+        reports.append(replace(report, ii=ii, is_static=loop.period > 0))
     return reports
 
 

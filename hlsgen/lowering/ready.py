@@ -23,7 +23,7 @@ def cut_ready_paths(graph: df.Graph, options: Options) -> None:
             settles |= {x: element.ready_settles(x, delays) for x in element.inputs}
 
     for element in reversed(order):
-        if element not in passing and element.inputs:
+        if element not in passing and (element.inputs or not element.outputs):
             continue
         step = delays.handshake(element)
         time = max(settles[channel] for channel in element.outputs) + step

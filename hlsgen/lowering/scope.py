@@ -25,9 +25,7 @@ class Scope:
         loop: df.Loop | None,
         held: dict[Value, Value],
         location: Location | None,
-        is_arm: bool = False,
     ) -> None:
-        self.is_arm = is_arm
         self.graph, self.bundling, self.loop, self.location = graph, bundling, loop, location
         self.held = held
         """The invariants that stand in for some outer values here."""

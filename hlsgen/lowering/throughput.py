@@ -10,13 +10,18 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 import networkx as nx
 
 from hlsgen import dataflow as df
+from hlsgen.ir.graph import Value
 
 Intervals = dict[df.Loop, int]
+
+_MOST_CONDITIONS = 5
+"""Each doubles the paths through a loop that are tried."""
 
 
 class Edge(NamedTuple):
@@ -84,9 +89,13 @@ class Times:
         return list(trail.values())[list(trail).index(element) :]
 
 
+def _known_trips(loop: df.Loop) -> int:
+    return loop.trips or 1
+
+
 class Throughput:
-    def __init__(self, graph: df.Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: df.Graph, trips: Callable[[df.Loop], int] = _known_trips) -> None:
+        self.graph, self.trips = graph, trips
         self.order = graph.in_order(lambda _, channel: not channel.producer.back_edge)
         self.into = {
             target: [
@@ -129,8 +138,9 @@ class Throughput:
         if source.back_edge and source.loop is not None:
             return edge.latency - intervals[source.loop] * source.loop.invocations
         if loop := source.leaves:
-            trips = 1 if sizing and loop.conditional else loop.trips or 1
-            return edge.latency + (trips * loop.invocations - 1) * intervals[loop]
+            trips = 1 if sizing and loop.conditional else self.trips(loop)
+            last = loop.period or intervals[loop]
+            return edge.latency + trips * loop.invocations * intervals[loop] - last
         return edge.latency
 
     def intervals(
@@ -139,20 +149,29 @@ class Throughput:
         """Each loop's interval, and the cycle that sets it, if a cycle does."""
         intervals: Intervals = {}
         critical: dict[df.Loop, list[Edge]] = {}
+        for loop in reversed(self.graph.loops):
+            if cycle := self._find_interval(loop, intervals, worst, extra):
+                critical[loop] = cycle
+        return intervals, critical
+
+    def _find_interval(
+        self, loop: df.Loop, intervals: Intervals, worst: bool, extra: Callable[[Edge], int | None]
+    ) -> list[Edge]:
+        """Adds it to `intervals`, which has those of the inner loops. Gives the slowest cycle."""
 
         def delay(edge: Edge) -> int | None:
             added = extra(edge)
             return None if added is None else added + self.delay(edge, intervals)
 
-        for loop in reversed(self.graph.loops):
-            intervals[loop] = max(cycles for cycles, _ in self.busy(loop, intervals, worst))
-            for elements in self.recurrences[loop]:
-                while cycle := Times(self, elements, delay).settle():
-                    excess = sum(delay(edge) or 0 for edge in cycle)
-                    rounds = sum(x.source.back_edge and x.source.loop is loop for x in cycle)
-                    intervals[loop] += math.ceil(excess / (rounds * loop.invocations))
-                    critical[loop] = cycle
-        return intervals, critical
+        slowest = []
+        intervals[loop] = max(loop.period, *(x for x, _ in self.busy(loop, intervals, worst)))
+        for elements in self.recurrences[loop]:
+            while cycle := Times(self, elements, delay).settle():
+                excess = sum(delay(edge) or 0 for edge in cycle)
+                rounds = sum(x.source.back_edge and x.source.loop is loop for x in cycle)
+                intervals[loop] += math.ceil(excess / (rounds * loop.invocations))
+                slowest = cycle
+        return slowest
 
     def busy(
         self, loop: df.Loop, intervals: Intervals, worst: bool
@@ -162,7 +181,7 @@ class Throughput:
         slow = [x for x in self.members[loop] if worst and x.loop is loop and x.interval > 1]
         port = loop.worst if worst else loop.best
         return [
-            *((intervals[x] * (x.trips or 1), x) for x in inner),
+            *((intervals[x] * self.trips(x), x) for x in inner),
             (port.cycles, port),
             *((x.interval, x) for x in slow),
         ]
@@ -178,8 +197,28 @@ class Throughput:
         avoided = {element.avoidable(arrival) for element in self.order}
         return self.intervals(False, lambda edge: None if edge.channel in avoided else 0)[0]
 
+    def quickest_path(self, loop: df.Loop, bound: int) -> int:
+        """An innermost loop's least interval, if each condition has one value in an iteration.
+
+        `best_intervals` gives its `bound`, by letting each multiplexer take a side of its own.
+        """
+        muxes = [x for x in self.members[loop] if isinstance(x, df.Mux)]
+        conditions = list(dict.fromkeys(mux.condition for mux in muxes))
+        if self.inner[loop] or loop.invocations > 1 or len(conditions) > _MOST_CONDITIONS:
+            return bound
+
+        def interval(values: dict[Value, bool]) -> int:
+            idle = {mux.inputs[1 + values[mux.condition]] for mux in muxes}
+            found: Intervals = {}
+            self._find_interval(loop, found, False, lambda x: None if x.channel in idle else 0)
+            return found[loop]
+
+        paths = product((True, False), repeat=len(conditions))
+        return min(interval(dict(zip(conditions, path, strict=True))) for path in paths)
+
     def arbitration(self) -> Counter[df.Element]:
-        """The cycles that an access may lose to the others of its loop on its port."""
+        """The cycles that an element may lose to others, at its port or its unit."""
         accesses = [x for x in self.order if isinstance(x, df.Access)]
         rivals = Counter((x.port, x.loop) for x in accesses)
-        return Counter({x: rivals[x.port, x.loop] - 1 for x in accesses})
+        at_units = Counter({x: x.lost for x in self.order})
+        return at_units + Counter({x: rivals[x.port, x.loop] - 1 for x in accesses})

@@ -61,6 +61,10 @@ class Figures:
                 ffs[key] += share.ffs
             yield f"  {'by ' + title:<18}{'LUTs':>7}{'FFs':>7}"
             yield from (f"    {name!s:<16}{n:>7,}{ffs[name]:>7,}" for name, n in luts.most_common())
+        if wholes := [x for x in self.breakdown if x.kind.startswith(("static region", "shared "))]:
+            yield f"  {'regions and units':<18}{'LUTs':>7}{'FFs':>7}{'DSPs':>6}{'line':>6}"
+            for kind, line, *cells in sorted(wholes, key=lambda share: share.line or 0):
+                yield "    {:<16}{:>7,}{:>7,}{:>6}{:>6}".format(kind, *cells, line or "-")
         if self.fmax_mhz is not None:
             yield f"{self.fmax_mhz:.1f} MHz, by this path:"
             yield from (f"  {ns:5.2f} ns  {part}" for part, ns in self.critical_path)

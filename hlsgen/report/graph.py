@@ -60,7 +60,7 @@ def _by_line(graph: df.Graph) -> list[Vertex]:
     groups: dict[object, list[df.Element]] = defaultdict(list)
     for element in graph.elements:
         place = element.location
-        groups[element.loop, place and (place.file, place.line)].append(element)
+        groups[element.home, place and (place.file, place.line)].append(element)
     vertices = []
     for number, elements in enumerate(groups.values()):
         families = {element.family for element in elements}
@@ -107,7 +107,7 @@ def _nodes(compiled: Compiled, vertices: list[Vertex]) -> Iterator[str]:
     graph = compiled.graph
     members: dict[df.Loop | None, list[str]] = defaultdict(list)
     for vertex in vertices:
-        members[vertex.elements[0].loop].append(_node(vertex))
+        members[vertex.elements[0].home].append(_node(vertex))
     yield from members[None]
     around: list[df.Loop] = []
     for number, (loop, report) in enumerate(zip(graph.loops, compiled.loops, strict=True)):

@@ -19,6 +19,7 @@ from hlsgen.report.graph import COLOURS, Vertex, draw
 from hlsgen.report.listing import listings
 from hlsgen.report.markup import render
 from hlsgen.report.profile import Profile
+from hlsgen.report.savings import regions, shared_units
 from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import summary
 from hlsgen_sim import Outcome
@@ -139,6 +140,8 @@ def page(
         listings=view.listings,
         margins=view.margins(),
         ports=list(view.ports()),
+        regions=regions(compiled.graph),
+        units=shared_units(compiled.graph),
         figures=figures,
         shares=figures.breakdown[:_MOST_SHARES] if figures else [],
         svg=Markup(drawing.svg),

@@ -157,7 +157,9 @@ class Remedies:
 
     def _unit(self, loop: df.Loop) -> Iterator[str]:
         for unit in self._within(loop):
-            if unit.obstacle and unit.obstacle.kind is Wait.UNIT:
+            if isinstance(unit, df.UnitUse) and unit.interval == 1:
+                yield f"`--disable share` gives each `{unit.subject}` a unit of its own."
+            elif unit.obstacle and unit.obstacle.kind is Wait.UNIT:
                 name = unit.subject
                 other = {"fsqrt": "", "fdiv": ", or multiply by a reciprocal"}
                 instead = other.get(name, ", or divide by a constant")

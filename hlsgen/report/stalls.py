@@ -87,8 +87,8 @@ class Stalls:
 
     def _why_stalled(self, channel: df.Channel) -> Cause | tuple[df.Channel, bool]:
         element, stalls = self._consumers[channel], self._stalls
-        if channel is element.entry:
-            return _loop(element.loop)
+        if channel is element.entry or isinstance(element, df.StaticRegion):
+            return _loop(element.home)
         worst = max(element.outputs, key=lambda output: stalls[output], default=None)
         if worst is not None and 2 * stalls[worst] >= stalls[channel]:
             return worst, True

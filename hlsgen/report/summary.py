@@ -7,6 +7,8 @@ from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.ir.storage import Ordering
 from hlsgen.lowering.rates import Limit, LoopReport
+from hlsgen.report.markup import counted
+from hlsgen.report.savings import regions, shared_units
 
 _ORDERINGS = {
     Ordering.IN_ORDER: "wait for one another, in program order",
@@ -37,6 +39,13 @@ def summary(compiled: Compiled) -> Iterator[str]:
     yield from (f"note: {note}" for note in function.notes)
     for loop in compiled.loops:
         yield f"{loop.location}: loop, {describe_loop(loop)}"
+    for region in regions(compiled.graph):
+        what = "the whole kernel" if region.is_kernel else counted(region.loops, "loop")
+        yield f"{region.location}: static region, {what}, {counted(region.depth, 'cycle')} deep"
+    for unit in shared_units(compiled.graph):
+        lines = f"line{'s' * bool(unit.lines[1:])} {', '.join(map(str, unit.lines))}"
+        name = f"{unit.width}-bit `{unit.operation}`"
+        yield f"one {name} unit serves {len(unit.sites)} operations, on {lines}"
     for name, ordering in function.orderings.items():
         yield f"`{name}`: accesses that may conflict {_ORDERINGS[ordering]} ({ordering})"
 
@@ -45,8 +54,18 @@ def to_json(compiled: Compiled) -> dict[str, Any]:
     return {
         "kernel": compiled.interface.name,
         "loops": [
-            {"line": loop.line, "ii": loop.ii, "limit": loop.limit, "interleaved": loop.invocations}
+            {
+                "line": loop.line,
+                "ii": loop.ii,
+                "limit": loop.limit,
+                "interleaved": loop.invocations,
+                "static": loop.is_static,
+            }
             for loop in compiled.loops
+        ],
+        "shared": [
+            {"operation": unit.operation, "width": unit.width, "lines": unit.lines}
+            for unit in shared_units(compiled.graph)
         ],
         "orderings": compiled.function.orderings,
     }

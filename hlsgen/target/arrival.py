@@ -1,5 +1,6 @@
 """When the results of pure operations settle, without registers between them and with."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 
 from hlsgen.ir.graph import Compute, Value
@@ -22,6 +23,28 @@ def arrivals(
     return arrival
 
 
+Time = tuple[int, float]
+"""A cycle, and the nanoseconds into it."""
+Delay = tuple[float, bool]
+"""Of a step: its nanoseconds, and whether it needs registers on both sides."""
+
+
+def delays_of(node: Compute, options: Options) -> list[Delay]:
+    paths = (step.path for step in units.steps(node, options))
+    return [(options.delay(path), units.is_isolated(path, options)) for path in paths]
+
+
+def place(delays: Iterable[Delay], start: Time, budget: float) -> tuple[list[int], Time]:
+    """The earliest cycle for each of a series of steps, and when the last one settles."""
+    (cycle, time), cycles = start, []
+    for delay, isolated in delays:
+        if (delay and time and time + delay > budget) or (isolated and (time or not cycle)):
+            cycle, time = cycle + 1, 0
+        cycles.append(cycle)
+        time = budget if isolated else time + delay
+    return cycles, (cycle, time)
+
+
 def schedule(
     nodes: Iterable[Compute],
     given: Mapping[Value, float],
@@ -32,18 +55,13 @@ def schedule(
 
     Gives the cycles of each result's steps, and whether some value leaves no time for a gate.
     """
-    ready: dict[Value, tuple[int, float]] = {x: (0, time) for x, time in given.items()}
+    ready: dict[Value, Time] = {x: (0, time) for x, time in given.items()}
     cycles: dict[Value, list[int]] = {}
     for node in nodes:
-        cycle, time = max(ready.get(value, (0, 0.0)) for value in node.inputs)
-        cycles[node.output] = []
-        for step in units.steps(node, options):
-            delay, isolated = options.delay(step.path), units.is_isolated(step.path, options)
-            overruns = delay and time and time + delay > options.budget
-            if node.output not in pinned and (overruns or (isolated and (time or not cycle))):
-                cycle, time = cycle + 1, 0
-            cycles[node.output].append(cycle)
-            time = options.budget if isolated else time + delay
-        ready[node.output] = cycle, time
+        start = max(ready.get(value, (0, 0.0)) for value in node.inputs)
+        delays, budget = delays_of(node, options), options.budget
+        if node.output in pinned:
+            delays, budget = [(delay, False) for delay, _ in delays], math.inf
+        cycles[node.output], ready[node.output] = place(delays, start, budget)
     spare = options.budget - options.gate
     return cycles, any(time > spare for x, (_, time) in ready.items() if x not in pinned)

@@ -94,6 +94,11 @@ def iterating_cycles(operation: op.Operation, width: int) -> tuple[int, int]:
     return unit.latency, unit.interval
 
 
+def iterating_cells(width: int) -> int:
+    """Its LUTs, or its flip-flops: a divider has three registers, a subtractor and their muxes."""
+    return 5 * width
+
+
 def _widest(node: Compute) -> int:
     return max(value.width for value in (*node.inputs, node.output))
 
@@ -263,6 +268,16 @@ def _significant_bits(value: Value, signed: bool) -> int:
     return value.width
 
 
+def factors(product: Compute) -> tuple[bool, list[int]]:
+    """Whether they take fewer bits if signed, and the bits that each then takes."""
+    sizes = {
+        signed: [_significant_bits(value, signed) for value in product.inputs]
+        for signed in (False, True)
+    }
+    signed = sum(sizes[True]) < sum(sizes[False])
+    return signed, sizes[signed]
+
+
 _multiplier = lru_cache(arithmetic.multiply)
 
 
@@ -270,12 +285,7 @@ def _multiply(node: Compute, options: Options) -> list[Step]:
     width = node.output.width
     if not options.is_clocked:
         return [Step((), lambda _, operands: [reduce(operator.mul, operands)])]
-    sizes = {
-        signed: [_significant_bits(value, signed) for value in node.inputs]
-        for signed in (False, True)
-    }
-    signed = sum(sizes[True]) < sum(sizes[False])
-    left, right = sizes[signed]
+    signed, (left, right) = factors(node)
     first, *rest = _multiplier(
         left, right, width, signed=signed, dsp_width=options.delays.dsp_width
     )

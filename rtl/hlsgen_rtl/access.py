@@ -55,7 +55,7 @@ class DecoupledLoad(wiring.Component):
     """Keeps up to `capacity` reads in flight, each with room reserved for its response.
 
     Latency: the memory's, plus 1 unless `transparent`. Valid and address pass from `i` to
-    `request`, and ready back; `response` is always ready.
+    `request`, and ready back; `response` is always ready. Without `queues`, `o` must be too.
     """
 
     i: stream.Interface
@@ -72,7 +72,9 @@ class DecoupledLoad(wiring.Component):
         *,
         transparent: bool = True,
         block_ram: bool = False,
+        queues: bool = True,
     ) -> None:
+        self._slots = capacity if queues else 1
         self._capacity, self._transparent, self._block_ram = capacity, transparent, block_ram
         program = {"i": sink_of(address_width), "o": source_of(width)}
         memory = {"request": source_of(address_width), "response": sink_of(width)}
@@ -93,7 +95,7 @@ class DecoupledLoad(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         width, capacity = len(self.o.payload), self._capacity
-        queue = buffer(width, capacity, transparent=self._transparent, block_ram=self._block_ram)
+        queue = buffer(width, self._slots, transparent=self._transparent, block_ram=self._block_ram)
         reserved = count_between(m, capacity, fires(self.request), fires(self.o))
         self._connect(m, queue, reserved != capacity)
         m.d.comb += self.busy.eq(reserved.any())

@@ -4,7 +4,7 @@ from amaranth.hdl import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hlsgen_rtl.handshake import data_register, fires, sink_of, source_of
+from hlsgen_rtl.handshake import data_register, fires, link, sink_of, source_of
 
 
 class CallControl(wiring.Component):
@@ -62,4 +62,21 @@ class CallControl(wiring.Component):
             m.d.sync += self.done.valid.eq(quiet & ~ends)
         else:
             m.d.comb += self.done.valid.eq(quiet)
+        return m
+
+
+class DirectCall(CallControl):
+    """For a circuit that runs one call at a time by itself, and keeps its arguments and results.
+
+    It is only wiring: the arguments stand in the cycle that `begin` is taken.
+    """
+
+    def __init__(self, argument_width: int, result_width: int) -> None:
+        super().__init__(argument_width, result_width, registered=False)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        link(m, self.start, self.begin)
+        link(m, self.results, self.done)
+        m.d.comb += self.arguments.eq(self.start.payload)
         return m

@@ -10,6 +10,8 @@ from amaranth.lib.wiring import In, Out
 
 from hlsgen_rtl.handshake import fires, sink_of, source_of
 
+_MOST_CHAINED = 4
+"""So few inputs take a chain of multiplexers, from which synthesis drops those of equal bits."""
 _MOST_GATED = 16
 """Past this many inputs, an arbiter finds the first on a carry chain."""
 
@@ -111,9 +113,17 @@ class Arbiter(wiring.Component):
                 m.d.comb += due.eq(valid & turn)
             with m.If(self.o.valid):
                 m.d.sync += turn.eq(_above(due) | hdl.Mux(self.o.ready, 0, self.chosen))
+        m.d.comb += self.o.payload.eq(self._first_payload(due))
+        m.d.comb += [i.ready.eq(self.chosen[n] & self.o.ready) for n, i in enumerate(self.i)]
+        return m
+
+    def _first_payload(self, due: Signal) -> hdl.Value:
+        if len(self.i) <= _MOST_CHAINED:
+            payload: hdl.Value = self.i[-1].payload
+            for n in reversed(range(len(self.i) - 1)):
+                payload = hdl.Mux(due[n], self.i[n].payload, payload)
+            return payload
         offers = [hdl.Mux(self.chosen[n], i.payload, 0) for n, i in enumerate(self.i)]
         while len(offers) > 1:
             offers = [reduce(or_, offers[n : n + 4]) for n in range(0, len(offers), 4)]
-        m.d.comb += self.o.payload.eq(offers[0])
-        m.d.comb += [i.ready.eq(self.chosen[n] & self.o.ready) for n, i in enumerate(self.i)]
-        return m
+        return offers[0]

@@ -34,10 +34,24 @@ def tally(keys: hlsgen.InStream[hlsgen.u8], counts: hlsgen.Array[hlsgen.u8, 256]
             counts[key + 1 & 255] += 1
 
 
+@hlsgen.kernel
+def norms(a: hlsgen.Array[hlsgen.f32, 16], b: hlsgen.Array[hlsgen.f32, 16]) -> None:
+    total: hlsgen.f32 = 0
+    for i in range(16):
+        total += a[i] * b[i]
+    for i in range(16):
+        b[i] = a[i] * total
+
+
 SAMPLES = {x.name: (x, {}) for x in EXAMPLES} | {
     "assorted": (assorted, {"mhz": 200}),
     "queued": (tally, {"ordering": "lsq", "latency": 3}),
-    "on RAMs": (ROOT / "examples" / "matvec.py", {"memory": "ram", "mhz": 200}),
+    "on RAMs": (
+        ROOT / "examples" / "matvec.py",
+        {"memory": "ram", "mhz": 200, "disable": "static"},
+    ),
+    "regions in a loop": (ROOT / "examples" / "spmv.py", {"memory": "ram", "mhz": 120}),
+    "regions that share": (norms, {"memory": "ram", "mhz": 80}),
     "subroutine": (fields, {}),
     "interleaved": (ROOT / "examples" / "binary_search.py", {"latency": 8}),
 }

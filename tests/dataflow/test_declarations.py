@@ -14,7 +14,8 @@ from hlsgen_rtl.netlist import flatten
 from hlsgen_sim import CompiledDesign
 from tests.dataflow.samples import SAMPLES, compiled
 
-KINDS = [x for x in kinds_of().values() if not inspect.isabstract(x) and x is not df.Queued]
+BASES = df.Queued, df.Tap
+KINDS = [x for x in kinds_of().values() if not inspect.isabstract(x) and x not in BASES]
 VALID, READY = 0, 1
 
 
@@ -94,8 +95,8 @@ def run(element, kernel, cycles, ready):
     for signal in alone.inputs:
         design[signal] = 1
     design[pins[element.output][READY]] = ready
-    is_load = isinstance(element, df.Load)
-    answers = deque([0] * (element.memory.latency if is_load else 0))
+    is_load = isinstance(element, df.Load | df.UnitUse)
+    answers = deque([0] * (element.latency - (not element.transparent) if is_load else 0))
     taken, offered = [], []
     for cycle in range(cycles):
         if is_load:
@@ -118,12 +119,12 @@ STEERED = df.Branch, df.Mux, df.Header, df.Reorder, df.Store, df.Put, df.QueuedL
 )
 def test_latency_capacity_and_interval(kind):
     for element, kernel in of_kind(kind):
-        if element.begins_iterations:
+        if element.begins_iterations or element.leaves or not getattr(element, "queues", True):
             continue
         cycles = 3 * (element.latency + element.capacity + element.interval)
         taken, offered = run(element, kernel, cycles, ready=1)
         assert offered[0] - taken[0] == element.latency
-        assert kind is df.Load or taken[1] - taken[0] == element.interval
+        assert kind in (df.Load, df.UnitUse) or taken[1] - taken[0] == element.interval
         held = len(run(element, kernel, cycles, ready=0)[0])
         # A queue in a RAM is rounded up to a power of two.
         assert element.capacity <= held <= max(2 * element.capacity - 1, 0)

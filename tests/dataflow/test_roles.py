@@ -20,7 +20,7 @@ def mixed(read: Array[i32, 16], updated: Array[i32, 16], narrow: Array[u8, 1024]
 
 @pytest.fixture
 def compiled():
-    return hlsgen.compile(mixed, memory="ram")._compiled
+    return hlsgen.compile(mixed, memory="ram", disable="static")._compiled
 
 
 def test_a_load_rereads_only_a_wide_word_that_cannot_change(compiled):

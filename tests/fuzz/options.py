@@ -1,6 +1,6 @@
 """Random options of `hlsgen.compile`. Those that keep their defaults are left out."""
 
-from hlsgen.passes.pipeline import OPTIONAL
+from hlsgen.compiler import MAY_BE_DISABLED
 from hlsgen_boards import devices
 
 
@@ -19,7 +19,7 @@ def draw_options(dice, memories):
         options["device"] = dice.pick([device.name for device in devices.devices()])
     if dice.chance(35):
         share = dice.pick([6, 6, 15, 15, 50, 100])
-        options["disable"] = [name for name in OPTIONAL if dice.chance(share)]
+        options["disable"] = [name for name in MAY_BE_DISABLED if dice.chance(share)]
     if dice.chance(3):
         options["unroll"] = dice.pick([1, 2, 2])
     if dice.chance(10):

@@ -16,6 +16,9 @@ from hlsgen.ir.text import from_text
 from hlsgen.lowering import materialise, pipeline, ready, slack, timing
 from hlsgen.lowering.connect import connect
 from hlsgen.lowering.lower import lower
+from hlsgen.lowering.trials import choose_plan
+from hlsgen.passes.program import Program
+from hlsgen.scheduling.iterating import first_plan
 from hlsgen.target.options import Options
 from tests.passes.support import transformed
 
@@ -53,12 +56,16 @@ class Case(NamedTuple):
         pairs = (word.split("=") for word in words if "=" in word)
         options = {name: int(x) if x.isdecimal() else x for name, x in pairs}
         steps = [word for word in words if "=" not in word]
-        if not self.is_graph and "lower" not in steps:
+        if not self.is_graph and not {"lower", "plan"} & {*steps}:
             return transformed(self.text, *steps, **options)
         program = self.given()
         for step in steps:
             if step == "lower":
-                program = lower(program, Options(**options))
+                source = Program(program, Options(**options))
+                program = lower(source, first_plan(source))
+            elif step == "plan":
+                source = Program(program, Options(**options))
+                program = lower(source, choose_plan(source).plan)
             else:
                 BACK_END[step](program, Options(**options))
         return program

@@ -6,7 +6,7 @@ import pytest
 import hlsgen
 from hlsgen import Array, Decoupled, Fifo, compiler, empty, i32, kernel, u8, unroll
 from hlsgen.errors import Deadlock, Mismatch, Refused
-from hlsgen.lowering import lower, materialise
+from hlsgen.lowering import lower, materialise, pipeline
 
 N = 64
 LATENCY = 20
@@ -163,7 +163,9 @@ def chases(a: Words, b: Words) -> None:
     ],
 )
 def test_a_pass_saves_cycles(name, function, gain, options):
-    assert cycles(function, disable=name, **options) > gain * cycles(function, **options)
+    # A static region does the work of some passes over again.
+    without = cycles(function, disable=[name, "static"], **options)
+    assert without > gain * cycles(function, disable="static", **options)
 
 
 def test_dead_node_elimination_saves_the_wait_for_dead_loads(monkeypatch):
@@ -263,7 +265,8 @@ def two_groups(a: Words, b: Words) -> None:
 def test_a_load_store_queue_needs_lazy_forks(monkeypatch):
     cycles(two_groups, ordering="lsq")
     monkeypatch.setattr(materialise, "make_forks_lazy", lambda _: None)
-    monkeypatch.setattr(compiler, "verify_channels", lambda _: None)
+    for module in compiler, pipeline:
+        monkeypatch.setattr(module, "verify_channels", lambda _: None)
     with pytest.raises((Mismatch, Deadlock)):
         cycles(two_groups, ordering="lsq")
 

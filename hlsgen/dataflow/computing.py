@@ -1,0 +1,83 @@
+"""What the elements that hold pure operations have in common."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from amaranth.hdl import Module, Signal
+from amaranth.hdl import Value as Bits
+
+from hlsgen.dataflow.element import Element
+from hlsgen.dataflow.roles import Family
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute, Value
+from hlsgen.target import units
+from hlsgen.target.options import Options
+from hlsgen_rtl.handshake import data_register
+
+_OPERATIONS_SHOWN = 4
+
+
+@dataclass(eq=False, kw_only=True)
+class Computing(Element):
+    body: list[Compute] = field(default_factory=list)
+    """Each after its operands."""
+    cycles: dict[Value, list[int]] = field(default_factory=dict)
+    """For each result in the body, the cycle of each step that leads to it."""
+
+    family = Family.LOGIC
+
+    @property
+    def operations(self) -> str:
+        """The commonest, for a label."""
+        counts = Counter(x.operation.name for x in self.body if x.operation not in op.RESIZES)
+        words = [f"{n} {x}" if n > 1 else x for x, n in counts.most_common(_OPERATIONS_SHOWN)]
+        return ", ".join(words + ["…"] * (len(counts) > _OPERATIONS_SHOWN))
+
+
+class Stages:
+    """Builds scheduled operations, and the registers that keep values until they are read."""
+
+    def __init__(self, m: Module, options: Options) -> None:
+        self.m, self.options = m, options
+        self.enable: Bits | None = None
+        """Of every register. With none, they take a value in each cycle."""
+        self.ready: dict[Value, tuple[int, list[Bits]]] = {}
+        """For each value: the cycle that computes it, its bits then, and its later copies."""
+
+    def read(self, value: Value, cycle: int) -> Bits:
+        first, copies = self.ready[value]
+        while len(copies) <= cycle - first:
+            copies.append(self._delayed(copies[-1], value, first + len(copies)))
+        return copies[cycle - first]
+
+    def compute(self, node: Compute, cycles: Sequence[int]) -> None:
+        name, now, steps = node.operation.name, cycles[0], units.steps(node, self.options)
+        values = [self.read(value, now) for value in node.inputs]
+        for step, cycle in zip(steps, cycles, strict=True):
+            if cycle > now:
+                values, now = [self._delayed(bits, node.output, cycle) for bits in values], cycle
+            values = list(step.apply(self.m, values))
+            if step is not steps[-1]:
+                values = [self.named(bits, Signal(bits.shape(), name=name)) for bits in values]
+        result = Signal(node.output.width, name=node.output.label or name)
+        self.ready[node.output] = now, [self.named(values[0], result)]
+
+    def named(self, bits: Bits, signal: Signal) -> Bits:
+        self.m.d.comb += signal.eq(bits)
+        return signal
+
+    def load(self, register: Signal, bits: Bits, enable: Bits | None) -> Signal:
+        if enable is None:
+            self.m.d.sync += register.eq(bits)
+        else:
+            with self.m.If(enable):
+                self.m.d.sync += register.eq(bits)
+        return register
+
+    def _delayed(self, bits: Bits, value: Value, cycle: int) -> Bits:
+        return self.load(stage_register(len(bits), value, cycle), bits, self.enable)
+
+
+def stage_register(width: int, value: Value, cycle: int) -> Signal:
+    return data_register(width, f"{value.label or 'stage'}_q{cycle}")

@@ -1,0 +1,116 @@
+"""Which operations one unit can do, what that unit costs, and how it is pipelined."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hlsgen.dataflow.delays import FANOUT
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute, Value
+from hlsgen.scheduling.plan import Unit
+from hlsgen.target import units
+from hlsgen.target.arrival import Time, delays_of, place
+from hlsgen.target.options import Options
+
+_LUTS_PER_DSP = 100
+"""The smallest ECP5 has 430 LUTs for each multiplier and the largest 540, but a design's other
+logic takes most of those."""
+_SITE_LUTS = 12
+"""The credits and the handshakes of a dynamic site."""
+_SIGNIFICANDS = {32: 24, 64: 53}
+
+
+class Kind(NamedTuple):
+    operation: op.Operation
+    width: int
+    operands: tuple[int, ...]
+    """Their widths. Those of factors are counted in DSPs."""
+    signed: bool
+    iterates: bool
+
+
+def kind_of(node: Compute, iterates: bool, options: Options) -> Kind:
+    operation = op.FADD if node.operation is op.FSUB else node.operation.general or node.operation
+    signed, widths = _operand_widths(node)
+    if operation is op.MUL:
+        widths = [-(-width // options.delays.dsp_width) for width in widths]
+    return Kind(operation, node.output.width, tuple(widths), signed, iterates)
+
+
+def _operand_widths(node: Compute) -> tuple[bool, list[int]]:
+    if node.operation is not op.MUL:
+        return False, [value.width for value in node.inputs]
+    signed, widths = units.factors(node)
+    return signed, [min(width, node.output.width) for width in widths]
+
+
+def flips_of(node: Compute, unit: Unit) -> int:
+    """An adder subtracts if it gets its second operand with the other sign."""
+    is_added = node.operation is op.FSUB and unit.logic[-1].operation is op.FADD
+    return is_added << 2 * node.output.width - 1
+
+
+def _dsps(node: Compute, options: Options) -> int:
+    size, width = options.delays.dsp_width, node.output.width
+    if not any(x == "dsp" for step in units.steps(node, options) for x, _ in step.path):
+        return 0
+    if node.operation is not op.MUL:
+        pieces = -(-_SIGNIFICANDS[width] // size)
+        return pieces if node.operation.general else pieces**2
+    left, right = (range(0, bits, size) for bits in _operand_widths(node)[1])
+    return sum(x + y < width for x in left for y in right)
+
+
+def cost(node: Compute, iterates: bool, options: Options) -> float:
+    """Of a unit for it, in LUTs."""
+    if iterates:
+        return units.iterating_cells(node.output.width)
+    return units.luts(node) + _LUTS_PER_DSP * _dsps(node, options)
+
+
+def saving(node: Compute, iterates: bool, is_static: bool, options: Options) -> float:
+    """What a unit of its own costs beyond its way to a shared one."""
+    # What one step of plain logic does is never worth a register, and so a cycle.
+    if node.operation is op.JOIN or not (units.steps(node, options)[1:] or _dsps(node, options)):
+        return 0
+    way = sum(_operand_widths(node)[1]) + (0 if is_static else node.output.width + _SITE_LUTS)
+    return cost(node, iterates, options) - way
+
+
+def make_unit(kind: Kind, sites: Sequence[Compute], is_static: bool, options: Options) -> Unit:
+    """`is_static` says that all its sites are."""
+    widths = map(max, zip(*(_operand_widths(site)[1] for site in sites), strict=True))
+    operands = [Value(width, f"operand{number}") for number, width in enumerate(widths)]
+    logic = []
+    if kind.operation is op.MUL:
+        extend = op.SEXT if kind.signed else op.ZEXT
+        logic = [Compute(extend, [x], Value(kind.width)) for x in operands if x.width < kind.width]
+    extended = {node.inputs[0]: node.output for node in logic}
+    inputs = [extended.get(x, x) for x in operands]
+    is_uniform = all(site.operation is sites[0].operation for site in sites)
+    operation = sites[0].operation if is_uniform else kind.operation
+    logic.append(Compute(operation, inputs, Value(kind.width), sites[0].location))
+    # The multiplexer looks at a valid and a bit of each site.
+    mux = options.delay((("logic", 2 * len(sites)),))
+    # A schedule's valids come from registers, but a handshake's may come as late as the operands.
+    mux += 0 if is_static else FANOUT * options.gate
+    if kind.iterates:
+        latency, interval = units.iterating_cycles(kind.operation, kind.width)
+        entry = options.delay((("add", kind.width),))
+        return Unit(logic, operands, latency, interval, lead=mux + entry)
+    return _pipelined(logic, operands, mux, is_static, options)
+
+
+def _pipelined(
+    logic: list[Compute], operands: list[Value], mux: float, is_static: bool, options: Options
+) -> Unit:
+    """A register follows the multiplexer, unless the first cycle has time to spare for it."""
+
+    def placed(start: Time) -> tuple[list[int], Time]:
+        return place(delays_of(logic[-1], options), start, options.budget)
+
+    cycles, (latency, settles) = placed((0, mux + FANOUT * options.gate))
+    lead = options.budget
+    if not (is_static and latency and not cycles[0] and latency == placed((0, 0))[1][0]):
+        (cycles, (latency, settles)), lead = placed((1, 0)), mux
+    by_result = {node.output: cycles[:1] for node in logic} | {logic[-1].output: cycles}
+    return Unit(logic, operands, latency, None, by_result, lead, settles)
