@@ -89,8 +89,8 @@ def make_unit(kind: Kind, sites: Sequence[Compute], is_static: bool, options: Op
     is_uniform = all(site.operation is sites[0].operation for site in sites)
     operation = sites[0].operation if is_uniform else kind.operation
     logic.append(Compute(operation, inputs, Value(kind.width), sites[0].location))
-    # The multiplexer looks at a valid and a bit of each site.
-    mux = options.delay((("logic", 2 * len(sites)),))
+    # The multiplexer looks at each site's bit, at whether it is due, and at its condition.
+    mux = options.delay((("logic", 3 * len(sites)),))
     # A schedule's valids come from registers, but a handshake's may come as late as the operands.
     mux += 0 if is_static else FANOUT * options.gate
     if kind.iterates:
@@ -108,7 +108,8 @@ def _pipelined(
     def placed(start: Time) -> tuple[list[int], Time]:
         return place(delays_of(logic[-1], options), start, options.budget)
 
-    cycles, (latency, settles) = placed((0, mux + FANOUT * options.gate))
+    # The gate of the fanout is counted in the multiplexer.
+    cycles, (latency, settles) = placed((0, mux + (FANOUT - 1) * options.gate))
     lead = options.budget
     if not (is_static and latency and not cycles[0] and latency == placed((0, 0))[1][0]):
         (cycles, (latency, settles)), lead = placed((1, 0)), mux
