@@ -62,8 +62,17 @@ class Rig:
         self.update(register, value, when)
         return register
 
+    def delayed(self, value, cycles):
+        return self.past(self.delayed(value, cycles - 1)) if cycles else value
+
     def claim(self, name, holds, when=1):
         self._claims[name].append(when & ~holds)
+
+    def bound(self, name, waits, cycles):
+        """Claims that `waits` never holds for more than so many cycles on end."""
+        waits, waited = self.wire(waits), Signal(range(cycles + 1))
+        self.update(waited, Mux(waits, waited + 1, 0))
+        self.claim(name, waited != cycles, when=waits)
 
     def fault(self, name, breaks):
         self._faults[name] = strikes, _ = self.free(), breaks
@@ -109,9 +118,7 @@ class Rig:
         ready, waiting = self.free() if stalls else Const(1), Signal()
         valid, offered = self._sabotage(channel, ready, waiting, stalls and stands, alone)
         self.update(waiting, valid & ~ready)
-        overdue, delay = self.wire(due & urgent & ~valid), Signal(range(latency + 1))
-        self.update(delay, Mux(overdue, delay + 1, 0))
-        self.claim(NONE_LOST, delay != latency, when=overdue)
+        self.bound(NONE_LOST, due & urgent & ~valid, latency)
         self.claim(NONE_INVENTED, Value.cast(due), when=valid)
         self.claim(IN_ORDER, offered == payload, when=valid & due)
         if stands:

@@ -8,7 +8,7 @@ from amaranth.hdl import Array, Cat, Const, Signal
 
 from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, RereadingLoad, StateGate
 from hlsgen_rtl.buffers import BypassFifo, Fifo, Pipeline, Register, Skid
-from hlsgen_rtl.call import CallControl
+from hlsgen_rtl.call import CallControl, DirectCall
 from hlsgen_rtl.forks import Fork, Join, LazyFork, Sink
 from hlsgen_rtl.handshake import fires
 from hlsgen_rtl.loops import Admit, LoopConstant, LoopMux, LoopRegister, Reorder
@@ -256,6 +256,13 @@ def call_control(rig, dut, latency):
     rig.claim("the arguments stand", dut.arguments == arguments, when=running)
 
 
+def direct_call(rig, dut):
+    calls = rig.tokens(dut.start)
+    rig.set(calls.pop, rig.expect(dut.begin, calls.any, NOTHING))
+    rig.claim("the arguments stand", dut.arguments == calls.head, when=calls.any)
+    rig.deliver(dut.done, rig.tokens(dut.results))
+
+
 def call_site(rig, dut):
     """Responses come at any time. The first after a request is this site's."""
     calling, answered = Signal(), Signal()
@@ -319,6 +326,7 @@ CASES = dict(
         case(ram_port, RamPort, port("ram"), 2, 2),
         case(call_control, CallControl, 2, 2, registered=False, given=[1]),
         case(call_control, CallControl, 2, 2, registered=True, given=[2]),
+        case(direct_call, DirectCall, 2, 2),
         case(call_site, CallSite, 2, 2),
     ]
 )
