@@ -10,13 +10,16 @@ from unittest.mock import patch
 from amaranth.hdl import Elaboratable
 
 import hlsgen_rtl
+from hlsgen import compiler
 from hlsgen.ir import operations as op
+from hlsgen.lowering.trials import SAVINGS, choose_plan
 from hlsgen.passes.pipeline import OPTIONAL
+from hlsgen.scheduling.iterating import first_plan
 from hlsgen.target import units
 from hlsgen.target.options import MEMORIES, ORDERINGS
 
 LEAST_SHARE = 0.02
-"""Of a campaign's cases, in which each optimising pass should fire."""
+"""Of a campaign's cases, in which each optimising pass and each saving should fire."""
 _ONLY_FROM_C = {op.FMIN, op.FMAX, op.SDIV, op.SREM}
 """Python's `min` and `max` treat NaN otherwise, and its divisions floor."""
 
@@ -38,6 +41,10 @@ def passes():
     return [f"pass {name}" for name in OPTIONAL]
 
 
+def savings():
+    return [f"saving {name}" for name in SAVINGS]
+
+
 def mechanisms():
     orderings = [f"ordering {name}" for name in ORDERINGS if name != "auto"]
     return orderings + [f"memory {name}" for name in MEMORIES]
@@ -51,6 +58,23 @@ def hardware(language):
         *(f"operation {each.name}" for each in op.OPERATIONS.values() if each not in absent),
         *(f"iterating {each.name}" for each in units.ITERATING if each not in absent),
     ]
+
+
+def recording_savings(kept):
+    """Adds to `kept` the name of each saving that the compiler tries and does not take back."""
+
+    def noting(program):
+        chosen = choose_plan(program)
+        plan = chosen.plan
+        effects = {
+            "iterate": plan.iterating - first_plan(program).iterating,
+            "static": plan.regions,
+            "share": plan.shared,
+        }
+        kept.update(f"saving {name}" for name in SAVINGS if effects[name])
+        return chosen
+
+    return patch.object(compiler, "choose_plan", noting)
 
 
 @contextmanager

@@ -30,7 +30,7 @@ class _Kernel:
         self.parameters, self.tables = [], []
         self.arguments = []
         """Each gives the text of a parameter's argument, anew for each call."""
-        self.options = draw_options(dice, {"port": 23, "ram": 6, "axi": 1})
+        self.options = draw_options(dice, {"port": 19, "ram": 10, "axi": 1})
         decoupled = "decouple-state" not in self.options.get("disable", ())
         self.writer = Statements(dice, dice.weighted(_SIZES), loads_overlap=decoupled)
 

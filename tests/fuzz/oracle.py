@@ -22,7 +22,7 @@ from hlsgen.ir.interpreter import Interpreter
 from hlsgen.ir.verifier import verify
 from hlsgen.passes.pipeline import OPTIONAL, PASSES, run_passes
 from hlsgen_rtl.ports import Span
-from tests.fuzz.coverage import recording
+from tests.fuzz.coverage import recording, recording_savings
 from tests.fuzz.reference import Disagreement
 
 _MOST_CYCLES = 20_000_000
@@ -37,7 +37,7 @@ class Verdict:
     """The same for all cases that end the same way. That of a failure names the stage."""
     detail: str = ""
     features: set[str] = field(default_factory=set)
-    """The passes that changed the kernel, and the mechanisms and hardware in its circuit."""
+    """The passes that changed the kernel, and its circuit's savings, mechanisms and hardware."""
     cycles: int = 0
 
     @property
@@ -139,7 +139,9 @@ class _Checker:
         procedure = source.translate()
         self.stage = "compiler"
         if circuit:
-            self._simulate(compile_procedure(procedure, self.options, self._observe))
+            with recording_savings(self.features):
+                compiled = compile_procedure(procedure, self.options, self._observe)
+            self._simulate(compiled)
             return
         self._observe("structure", function := structure(procedure))
         for name in run_passes(function, self.options):

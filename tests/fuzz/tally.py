@@ -75,14 +75,15 @@ class Tally:
         counts, campaign = self._features, self._campaign
         hardware = coverage.hardware(campaign.language) if campaign.circuit else []
         mechanisms = coverage.mechanisms() if campaign.circuit else []
+        optimisations = coverage.passes() + (coverage.savings() if campaign.circuit else [])
         yield "Of the cases that passed, those in which each took effect or was built:"
-        for feature in *coverage.passes(), *mechanisms, *hardware:
+        for feature in *optimisations, *mechanisms, *hardware:
             yield f"  {counts[feature]:6} {counts[feature] / passed:6.1%}  {feature}"
         least = f"{coverage.LEAST_SHARE:.0%} of the cases"
-        if rare := [x for x in coverage.passes() if counts[x] < coverage.LEAST_SHARE * passed]:
+        if rare := [x for x in optimisations if counts[x] < coverage.LEAST_SHARE * passed]:
             yield f"TOO RARE, in under {least}: {', '.join(rare)}."
         else:
-            yield f"Every optimising pass fired in at least {least}."
+            yield f"Every optimisation fired in at least {least}."
         if missing := [x for x in hardware if not counts[x]]:
             yield f"NEVER BUILT: {', '.join(missing)}."
         elif hardware:

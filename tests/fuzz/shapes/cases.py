@@ -13,11 +13,12 @@ _PART_LOOPS = {"decouple-state", "fold"}
 
 
 def _draw(dice, has_streams):
-    options = draw_options(dice, {"port": 22, "ram": 7, "axi": 1})
+    options = draw_options(dice, {"port": 18, "ram": 11, "axi": 1})
     kernel = Idioms(
         dice,
         streams=has_streams and options.get("memory") != "axi",
         loops_overlap=_PART_LOOPS.isdisjoint(options.get("disable", ())),
+        in_ram=options.get("memory") == "ram",
     ).program()
     calls = dice.pick([2, 3, 3])
     if kernel.iterations > LONG // 4:
