@@ -140,6 +140,14 @@ def test_only_hardware_that_is_built_is_recorded():
     assert not {"component RamPort", "component Divider", "operation fadd"} & built
 
 
+def test_only_savings_that_are_made_are_recorded():
+    def savings(**options):
+        return check(replace(CASE, options=options)).features & set(coverage.savings())
+
+    assert savings(memory="ram") == {"saving static"}
+    assert not savings(memory="ram", disable=["static"])
+
+
 def fuzz(*arguments):
     command = [sys.executable, "-m", "tests.fuzz", *arguments]
     return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

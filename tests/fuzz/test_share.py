@@ -35,8 +35,9 @@ def unreached(wanted, draw, least):
     return wanted
 
 
-def test_seeded_kernels_are_right_and_reach_every_pass_and_mechanism():
-    wanted = {*coverage.passes(), *coverage.mechanisms()}
+def test_seeded_kernels_are_right_and_reach_every_pass_saving_and_mechanism():
+    wanted = {*coverage.passes(), *coverage.savings(), *coverage.mechanisms()}
+    wanted |= {"component DirectCall", "component OverlappingSequencer"}
     assert not unreached(wanted, lambda number: case_for("python", SEED, number), 80)
 
 

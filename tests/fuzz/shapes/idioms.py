@@ -53,14 +53,21 @@ class Idioms(Loops):
             self.window: 6,
             self.revision: 6,
             self.arithmetic: 8,
-            self.row_by_row: 85 if self._in_ram else 2,
-            self.phases: 22 if self._in_ram else 4,
-            self.polynomial: 14,
-            self.digits: 9,
         }
-        for _ in range(1 + dice.chance(10)):
+        idioms = [dice.weighted(weights) for _ in range(1 + dice.chance(10))]
+        # These come beside the others, so that they make no pass rarer.
+        saving_area = {
+            self.row_by_row: 58 if self._in_ram else 1,
+            self.phases: 22 if self._in_ram else 2,
+            self.polynomial: 12,
+            self.digits: 8,
+        }
+        for idiom, percent in saving_area.items():
+            if dice.chance(percent):
+                idioms.insert(dice.below(len(idioms) + 1), idiom)
+        for idiom in idioms:
             before = self.kernel.iterations
-            statements = dice.weighted(weights)(Scope())
+            statements = idiom(Scope())
             while dice.chance(14) and not any(isinstance(x, Channel) for x in walk(statements)):
                 statements = self.called_again(statements, self.kernel.iterations - before)
             self.kernel.body += statements
@@ -476,7 +483,7 @@ class Idioms(Loops):
             for _ in range(dice.between(2, 3)):
                 value = operate(value, item if dice.chance(60) else self.parameter(scalar))
             lines = [Let(item, self._apart(inner, scalar)), Assign(total, value)]
-            for _ in range(dice.between(1, 2)):
+            for _ in range(dice.between(2, 3)):
                 aside = operate(dice.pick([item, total]), self._apart(inner, scalar))
                 lines += self.sometimes(inner, [Assign(self._apart(inner, scalar), aside)], 25)
             return lines
