@@ -41,7 +41,7 @@ def test_state_gate(width, tokens):
         assert bench.blocked(gate.done).count(gate.o) == tokens
 
 
-def load_bench(load, latency, *, is_ram=False):
+def load_bench(load, latency, *, is_ram=False, stalls=True):
     def model(run):
         addresses = run.words(len(load.i.payload))
         words, answers = run.words(len(load.o.payload)), []
@@ -57,7 +57,7 @@ def load_bench(load, latency, *, is_ram=False):
             {load.request: addresses, load.o: words},
             busy=lambda: run.count(load.i) > run.count(load.o),
             watch=watch,
-            eager=[load.request, load.response] if is_ram else [],
+            eager=[load.request, load.response] * is_ram + [load.o] * (not stalls),
         )
 
     return Bench(load, model)
@@ -91,6 +91,16 @@ def test_decoupled_load(address_width, width, capacity, latency, block_ram, tran
     assert run.latency(load.i, load.o) == latency + (not transparent)
     assert run.is_full_rate(load.o) or capacity <= run.latency(load.i, load.o)
     assert bench.blocked(load.o).count(load.request) == capacity
+
+
+@pytest.mark.parametrize("transparent", [True, False])
+@pytest.mark.parametrize(("width", "latency"), [(0, 1), (70, 9)])
+def test_a_load_without_queues_keeps_the_full_rate(width, latency, transparent):
+    load = DecoupledLoad(4, width, latency + 2, transparent=transparent, queues=False)
+    bench = load_bench(load, latency, stalls=False)
+    run = bench.check(REQUEST_PATHS + RESPONSE_PATHS * transparent).unstalled()
+    assert run.latency(load.i, load.o) == latency + (not transparent)
+    assert run.is_full_rate(load.o)
 
 
 @pytest.mark.parametrize("width", [0, 8, 70])

@@ -1,6 +1,6 @@
 import pytest
 
-from hlsgen_rtl.call import CallControl
+from hlsgen_rtl.call import CallControl, DirectCall
 from tests.rtl.harness import Bench, Traffic
 
 
@@ -44,3 +44,23 @@ def test_call_control(argument_width, result_width, registered):
         )
 
     Bench(call, model).check([] if registered else ["working -> done.valid"])
+
+
+@pytest.mark.parametrize(("argument_width", "result_width"), [(0, 0), (70, 33)])
+def test_direct_call(argument_width, result_width):
+    call = DirectCall(argument_width, result_width)
+
+    def model(run):
+        arguments, values = run.words(argument_width), run.words(result_width)
+
+        def watch():
+            if run.fired(call.begin):
+                assert run[call.arguments] == arguments[run.count(call.begin) - 1]
+
+        given = {call.start: arguments, call.results: values}
+        return Traffic(given, {call.begin: run.words(0), call.done: values}, watch=watch)
+
+    paths = ["start.valid -> begin.valid", "start.payload -> arguments", "results.* -> done.*"]
+    paths += ["begin.ready -> start.ready", "done.ready -> results.ready"]
+    run = Bench(call, model).check(paths).unstalled()
+    assert run.latency(call.start, call.begin) == run.latency(call.results, call.done) == 0
