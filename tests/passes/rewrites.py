@@ -3,6 +3,7 @@
 A file opens with the head of a kernel, which its cases share. A case is `== TITLE`, a line of
 passes and OPTION=VALUE pairs, the rest of the kernel, `--`, and what that becomes, or `unchanged`.
 A head that begins `graph` is of a dataflow graph, and `lower` makes one of a kernel.
+So does `plan`, with the savings in area, and with memories of the kind that the options ask for.
 """
 
 import re
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from hlsgen.compiler import to_text
 from hlsgen.dataflow import text as dataflow_text
 from hlsgen.ir.text import from_text
-from hlsgen.lowering import materialise, pipeline, ready, slack, timing
+from hlsgen.lowering import materialise, pipeline, ready, slack, stalls, timing
 from hlsgen.lowering.connect import connect
 from hlsgen.lowering.lower import lower
 from hlsgen.lowering.trials import choose_plan
@@ -29,6 +30,7 @@ BACK_END = {
     "forward-paths": timing.cut_forward_paths,
     "ready-paths": ready.cut_ready_paths,
     "slack": slack.match_slack,
+    "stalls": lambda graph, _: stalls.remove_stall_storage(graph),
     "connect": lambda graph, _: connect(graph),
 }
 
@@ -65,6 +67,8 @@ class Case(NamedTuple):
                 program = lower(source, first_plan(source))
             elif step == "plan":
                 source = Program(program, Options(**options))
+                for memory in program.memories:
+                    source.options.equip(memory)
                 program = lower(source, choose_plan(source).plan)
             else:
                 BACK_END[step](program, Options(**options))
