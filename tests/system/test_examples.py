@@ -12,6 +12,8 @@ from tests.tools import require
 
 with (ROOT / "benchmarks" / "examples.csv").open() as file:
     RECORDED = {row["program"]: row for row in csv.DictReader(file)}
+WITH_REGIONS = ["dot.py", "histogram.py", "matvec.py", "saxpy.py"]
+"""With their arrays in RAM."""
 
 
 @pytest.mark.parametrize("example", **named(EXAMPLES))
@@ -26,9 +28,12 @@ def test_matches_software_under_stalls(example, options, tmp_path):
     assert sim(tmp_path, example, *options.split(), "--stalls", 0.3)["calls"]
 
 
-@pytest.mark.parametrize("example", **named(EXAMPLES))
-def test_verilog_passes_lint_and_names_no_path(example, tmp_path):
-    design = hlsgen.compile(example)
+@pytest.mark.parametrize(
+    ("example", "memory"),
+    [*((path.name, "port") for path in EXAMPLES), *((name, "ram") for name in WITH_REGIONS)],
+)
+def test_verilog_passes_lint_and_names_no_path(example, memory, tmp_path):
+    design = hlsgen.compile(ROOT / "examples" / example, memory=memory)
     verilog = design.verilog()
     assert str(ROOT) not in verilog
     (path := tmp_path / f"{design.name}.v").write_text(verilog)
@@ -67,6 +72,14 @@ def test_engines_agree_cycle_for_cycle(example, engine, program, tmp_path):
         require(program)
     words = [ROOT / "examples" / example, "--latency", 3, "--stalls", 0.2, "--seed", 5]
     assert sim(tmp_path, *words, "--engine", engine) == sim(tmp_path, *words)
+
+
+@pytest.mark.parametrize("example", WITH_REGIONS)
+def test_icarus_agrees_on_static_regions(example, tmp_path):
+    require("iverilog")
+    words = [path := ROOT / "examples" / example, "--memory", "ram"]
+    assert any(loop.static for loop in hlsgen.compile(path, memory="ram").loops)
+    assert sim(tmp_path, *words, "--engine", "icarus") == sim(tmp_path, *words)
 
 
 def test_kernels_chain_inside_a_hand_written_design(capsys):
