@@ -135,6 +135,8 @@ class Dependences:
         """That of `may_collide`, if it takes no solver."""
         if carrier is None and not self.nesting.may_precede(first, second):
             return False
+        if carrier and self.nesting.are_exclusive(first, second, carrier):
+            return False
         one, other = self.address(first), self.address(second)
         if one.terms == other.terms and (carrier is None or self.stride(one, carrier) == 0):
             return one.constant == other.constant

@@ -16,6 +16,11 @@ class Context:
     """The conditionals around, and which of their arms this is."""
     subroutine: Subroutine | None = None
 
+    @property
+    def conditions(self) -> list[tuple[Value, bool]]:
+        """What its guards test, and whether that holds here."""
+        return [(node.condition, taken) for node, taken in self.guards]
+
 
 class Nesting:
     def __init__(self, function: Function) -> None:
@@ -55,9 +60,15 @@ class Nesting:
         """
         if self.context[first].subroutine is not self.context[second].subroutine:
             return False
-        guards = self.context[second].guards
-        exclusive = any((node, not taken) in guards for node, taken in self.context[first].guards)
-        return self.order[first] < self.order[second] and not exclusive
+        return self.order[first] < self.order[second] and not self.are_exclusive(first, second)
+
+    def are_exclusive(self, one: Node, other: Node, loop: Loop | None = None) -> bool:
+        """Whether they need opposite outcomes of a test, which `loop` does not make anew."""
+        needed = self.context[other].conditions
+        return any(
+            (condition, not holds) in needed and loop not in self.loops_of(condition)
+            for condition, holds in self.context[one].conditions
+        )
 
     def always_runs(self, node: Node, loop: Loop) -> bool:
         """Whether `node` runs in every iteration of `loop`, which holds it."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
@@ -10,6 +11,9 @@ from hlsgen.ir.intervals import Interval, Ranged, whole, wrapping_hull
 from hlsgen.ir.structure import Conditional, Function, Loop, Variable
 from hlsgen.ir.subroutines import Invoke, Subroutine
 from hlsgen.ir.verifier import UnknownStructure
+
+_MOST_STEPS = 4
+"""The additions and choices by which a variable is followed. Each doubles the search."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,13 @@ def step_of(variable: Variable) -> int | None:
     """What each iteration adds to the variable, modulo its width, if that is a constant."""
     trail = _trail(variable.after, variable.before)
     return trail[0] if trail and trail[0] else None
+
+
+def _choices(value: Value) -> list[Value]:
+    """The two values that it is one of, if it is chosen."""
+    if isinstance(node := value.node, Conditional):
+        return [arm.results[node.outputs.index(value)] for arm in node.regions]
+    return made_by(value, op.SELECT)[1:]
 
 
 def conjuncts(condition: Value, most: float = math.inf) -> Iterator[Value]:
@@ -127,10 +138,11 @@ class Ranges:
             self.most_trips[loop] = most
         for variable in loop.variables:
             initial, width = self[variable.initial], variable.before.width
-            known = [wrapping_hull(initial, self[variable.after], width)]
-            if most and (step := step_of(variable)):
-                travel = step * (most - 1)
-                known.append(Interval(initial.low + min(travel, 0), initial.high + max(travel, 0)))
+            repeated = [self[variable.after], *self._passing(variable.after, tests)]
+            known = [wrapping_hull(initial, each, width) for each in repeated]
+            if most and (step := self._growth(variable.after, variable.before, _MOST_STEPS)):
+                down, up = min(step.low, 0) * (most - 1), max(step.high, 0) * (most - 1)
+                known.append(Interval(initial.low + down, initial.high + up))
             known += [c.values for c in counters if c.variable == variable]
             self._intervals[variable.before] = min(known, key=lambda interval: interval.span)
         for counter in counters:
@@ -141,6 +153,30 @@ class Ranges:
         self._region(loop.body)
         for variable in loop.variables:
             self._intervals[variable.output] = self[variable.after]
+
+    def _passing(self, value: Value, tests: list[Compute]) -> Iterator[Interval]:
+        """What it may be where one of the tests finds it below a bound."""
+        for test in (x for x in tests if x.operation in (op.ULT, op.ULE, op.SLT, op.SLE)):
+            (tested, bound), signed = test.inputs, test.operation in (op.SLT, op.SLE)
+            if value in (tested, *made_by(tested, op.ZEXT)):
+                low, high = self.view(tested, signed)
+                most = self.view(bound, signed).high - (test.operation in (op.ULT, op.SLT))
+                yield Interval(low, max(low, min(high, most)))
+
+    def _growth(self, value: Value, origin: Value, steps: int) -> Interval | None:
+        """By how much `value` may exceed `origin`, modulo its width, if it only adds to it."""
+        if trail := _trail(value, origin):
+            return Interval(trail[0], trail[0])
+        if not steps or value.width != origin.width:
+            return None
+        if choices := _choices(value):
+            one, other = (self._growth(x, origin, steps - 1) for x in choices)
+            return one and other and Interval(min(one.low, other.low), max(one.high, other.high))
+        for base, added in permutations(made_by(value, op.ADD), 2):
+            if grown := self._growth(base, origin, steps - 1):
+                low, high = self.view(added, signed=True)
+                return Interval(grown.low + low, grown.high + high)
+        return None
 
     def _counter(self, loop: Loop, variable: Variable, test: Compute) -> Counter | None:
         """Guesses the variable's range from the test, then checks that nothing in it wraps."""

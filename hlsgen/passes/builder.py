@@ -1,8 +1,11 @@
 """Emits nodes, in their simplest form."""
 
+from collections.abc import Callable
+
+from hlsgen.analysis.affine import Affine
 from hlsgen.errors import Location
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Compute, Constant, Node, Value
+from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Value
 from hlsgen.passes import rules
 
 
@@ -38,6 +41,14 @@ class Builder:
 
     def shift(self, operation: op.Operation, value: Value, count: int) -> Value:
         return self.emit(operation, value, Constant(max(count.bit_length(), 1), count))
+
+    def affine(self, form: Affine, standing_for: Callable[[Value], Value] = lambda x: x) -> Value:
+        """An address with that form."""
+        total: Value = Constant(POINTER_WIDTH, form.constant)
+        for (value, signed), weight in form.terms.items():
+            wide = self.resize(standing_for(value), POINTER_WIDTH, signed)
+            total = self.emit(op.ADD, total, self.emit(op.MUL, wide, weight))
+        return total
 
     def invert(self, value: Value) -> Value:
         return self.emit(op.XOR, value, -1)

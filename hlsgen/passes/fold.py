@@ -5,6 +5,8 @@ and variables that repeat another value give way to it. Sound because each rule 
 operands, a condition is known within its own arms, and an undefined value may be any value.
 """
 
+from collections import defaultdict
+
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import FALSE, TRUE, Compute, Constant, Region, Undefined, Value
 from hlsgen.ir.structure import Conditional, Loop, substitute
@@ -23,6 +25,20 @@ def fold(program: Program) -> bool:
 
 def _defined_in(region: Region) -> set[Value]:
     return {*region.arguments, *(value for node in region.nodes for value in node.outputs)}
+
+
+def _changing(loop: Loop) -> set[Value]:
+    """The variables that may leave their initial values. Swapping equal ones changes neither."""
+    initials = {variable.before: variable.initial for variable in loop.variables}
+    takers: dict[Value, list[Value]] = defaultdict(list)
+    changing = []
+    for initial, before, after, _ in loop.variables:
+        takers[after].append(before)
+        if initials.get(after, after) != initial:
+            changing.append(before)
+    for before in changing:
+        changing += takers.pop(before, ())
+    return set(changing)
 
 
 class _Folder:
@@ -100,12 +116,12 @@ class _Folder:
             self._inline(node.body, builder)
             self.replaced.update((v.output, v.after) for v in node.variables)
             return
-        inner = _defined_in(node.body)
+        inner, changing = _defined_in(node.body), _changing(node)
         same: dict[Value, Value] = {}
         seen: dict[tuple[Value, Value], Value] = {}
         outputs: dict[Value, Value] = {}
         for initial, before, after, output in node.variables:
-            if after is before or after == initial:
+            if before not in changing:
                 same[before] = self.replaced[output] = initial
                 continue
             if seen.setdefault((initial, after), before) is not before:
@@ -118,4 +134,23 @@ class _Folder:
             self.changed = True
             node.variables = [each for each in node.variables if each.before not in same]
             substitute(node.body, same)
+        self.changed |= _toggle_swapped(node)
         builder.nodes.append(node)
+
+
+def _toggle_swapped(loop: Loop) -> bool:
+    """Two constants that change places become choices by one bit, so what tests them is related."""
+    by_before = {x.before: x for x in loop.variables if isinstance(x.initial, Constant)}
+    swapped = [
+        (one, other)
+        for one in by_before.values()
+        if (other := by_before.get(one.after)) and other.after is one.before and other is not one
+    ]
+    if not swapped:
+        return False
+    builder, odd = Builder(loop.location), Value(1, "swapped")
+    loop.add_variable(FALSE, odd, builder.invert(odd))
+    chosen = {x.before: builder.emit(op.SELECT, odd, y.initial, x.initial) for x, y in swapped}
+    loop.body.nodes[:0] = builder.nodes
+    substitute(loop.body, chosen)
+    return True

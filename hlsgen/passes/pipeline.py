@@ -15,6 +15,7 @@ from hlsgen.passes.hoist import hoist_invariants
 from hlsgen.passes.if_convert import convert_conditionals
 from hlsgen.passes.interleave import interleave
 from hlsgen.passes.merge_guards import merge_guards
+from hlsgen.passes.merge_loads import merge_loads
 from hlsgen.passes.narrow import fold_ranges, narrow, narrow_addresses
 from hlsgen.passes.order_memory import order_memory
 from hlsgen.passes.promote import promote_words
@@ -44,6 +45,7 @@ PASSES: dict[str, Pass] = {
     "hoist": Pass(hoist_invariants),
     "unroll": Pass(unroll),
     "registers": Pass(arrays_to_registers),
+    "merge-loads": Pass(merge_loads),
     "forward-stores": Pass(forward_stores),
     "dead-stores": Pass(remove_dead_stores),
     "promote": Pass(promote_words),
@@ -71,6 +73,7 @@ PIPELINE: list[Step] = [
     While("unroll", TIDY, "fold-ranges", TIDY),
     # Fewer accesses, while program order alone orders them.
     "registers", TIDY,
+    "merge-loads", TIDY,
     "forward-stores", TIDY,
     "promote", TIDY,
     "forward-stores", TIDY,

@@ -8,9 +8,8 @@ earlier, and no other store may come between. Compilers know this as predictive 
 
 from hlsgen.analysis.affine import Affine
 from hlsgen.analysis.neighbours import Neighbours
-from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Access, Load, Store
-from hlsgen.ir.graph import POINTER_WIDTH, Constant, Node, Value
+from hlsgen.ir.graph import Node, Value
 from hlsgen.ir.structure import Loop, regions_of, substitute
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.program import Program
@@ -23,10 +22,9 @@ def reuse_loads(program: Program) -> bool:
         builder = Builder()
         for node in region.nodes:
             if isinstance(node, Loop):
-                initial = {variable.before: variable.initial for variable in node.variables}
                 for load, source in _pairs(node, program):
                     builder.location = load.location
-                    address = _first_address(builder, dependences.address(load), initial)
+                    address = _first_address(builder, dependences.address(load), node)
                     first = Load(load.memory, address, Value(load.memory.width), load.location)
                     builder.nodes.append(first)
                     replaced[load.output] = Value(load.memory.width)
@@ -68,9 +66,6 @@ def _pairs(loop: Loop, program: Program) -> list[tuple[Load, Access]]:
     return pairs
 
 
-def _first_address(builder: Builder, form: Affine, initial: dict[Value, Value]) -> Value:
-    total: Value = Constant(POINTER_WIDTH, form.constant)
-    for (value, signed), weight in form.terms.items():
-        wide = builder.resize(initial.get(value, value), POINTER_WIDTH, signed)
-        total = builder.emit(op.ADD, total, builder.emit(op.MUL, wide, weight))
-    return total
+def _first_address(builder: Builder, form: Affine, loop: Loop) -> Value:
+    initial = {variable.before: variable.initial for variable in loop.variables}
+    return builder.affine(form, lambda value: initial.get(value, value))

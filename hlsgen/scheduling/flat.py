@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 from hlsgen.ir.effects import Access
 from hlsgen.ir.graph import FALSE, Compute, Node, Value
-from hlsgen.ir.structure import Conditional, Loop
+from hlsgen.ir.structure import Loop
 
-Guards = frozenset[tuple[Conditional, bool]]
+Guards = frozenset[tuple[Value, bool]]
+"""Conditions, and whether each holds."""
 
 
 def are_exclusive(one: Guards, other: Guards) -> bool:
-    return any((conditional, not taken) in other for conditional, taken in one)
+    return any((condition, not holds) in other for condition, holds in one)
 
 
 class Phi(Node):

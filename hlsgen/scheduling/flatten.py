@@ -201,7 +201,7 @@ class _Flattener:
         arms.sort(key=lambda arm: any(x in self._nest.spine for x in arm[0].nodes))
         for arm, taken in arms:
             live = self._and(place.live, condition if taken else self._not(condition))
-            inner = replace(place, live=live, guards=place.guards | {(node, taken)})
+            inner = replace(place, live=live, guards=place.guards | {(node.condition, taken)})
             stays = self._sequence(arm.nodes, inner)
         for if_true, if_false, output in node.choices:
             self._twins[output] = self._choice(condition, self._twin(if_true), self._twin(if_false))

@@ -139,7 +139,7 @@ class _Sharer:
     def _lanes(self, region: Scheduled, sites: list[Compute]) -> Iterator[_User]:
         """As few as have a turn for each site. Neighbours tend to be due at once, so are parted."""
         period = region.schedule.interval
-        numbers = turns(frozenset(self._context[site].guards) for site in sites)
+        numbers = turns(frozenset(self._context[site].conditions) for site in sites)
         count = -(-(max(numbers) + 1) // min(period, _MOST_SITES))
         lanes: list[dict[Compute, int]] = [{} for _ in range(count)]
         for site, number in zip(sites, numbers, strict=True):
