@@ -16,6 +16,7 @@ from hlsgen.passes.if_convert import convert_conditionals
 from hlsgen.passes.interleave import interleave
 from hlsgen.passes.merge_guards import merge_guards
 from hlsgen.passes.merge_loads import merge_loads
+from hlsgen.passes.merge_stores import merge_stores
 from hlsgen.passes.narrow import fold_ranges, narrow, narrow_addresses
 from hlsgen.passes.order_memory import order_memory
 from hlsgen.passes.promote import promote_words
@@ -46,6 +47,7 @@ PASSES: dict[str, Pass] = {
     "unroll": Pass(unroll),
     "registers": Pass(arrays_to_registers),
     "merge-loads": Pass(merge_loads),
+    "merge-stores": Pass(merge_stores),
     "forward-stores": Pass(forward_stores),
     "dead-stores": Pass(remove_dead_stores),
     "promote": Pass(promote_words),
@@ -67,7 +69,7 @@ TIDY = Repeat("fold", "dead-nodes", "trim-calls", "if-convert", "hoist", "cse", 
 PIPELINE: list[Step] = [
     "fold", "dead-nodes", "trim-calls", "subroutines", "inline",
     # Pointers become memories.
-    "fold", "dead-nodes", "trim-calls", "convert-memory", TIDY,
+    "fold", "dead-nodes", "trim-calls", "merge-stores", "convert-memory", TIDY,
     "fold-ranges", TIDY,
     # Unrolling one level may make the trip counts of the next constant.
     While("unroll", TIDY, "fold-ranges", TIDY),
