@@ -15,7 +15,7 @@ from typing import NamedTuple
 from hlsgen.dataflow.delays import FANOUT
 from hlsgen.dataflow.regions import entry_delay
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Compute, Constant, Node, Undefined, Value
+from hlsgen.ir.graph import Compute, Constant, Node, Undefined, Value, made_by
 from hlsgen.scheduling.flat import FlatLoop, Guards, Phi, Tap, are_exclusive
 from hlsgen.target.arrival import Delay, Time, delays_of, place
 from hlsgen.target.options import Options
@@ -141,6 +141,10 @@ def _delays(flat: FlatLoop, uses: dict[Tap, Use], options: Options) -> dict[Node
     for node in flat.prologue + flat.body:
         if isinstance(node, Compute):
             delays[node] = [(0, False)] if node.operation is op.JOIN else delays_of(node, options)
+    # The LUT that launches an iteration has an input to spare, for the guard of the loop.
+    is_used = any(flat.repeat in node.inputs for node in flat.phis + flat.body)
+    if (decides := flat.repeat.node) and made_by(flat.repeat, op.AND) and not is_used:
+        delays[decides] = [(0, False)]
     return delays
 
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from hlsgen.analysis.recurrences import recurrences
+from hlsgen.analysis.recurrences import port_use, recurrences
+from hlsgen.ir.effects import Store
 from hlsgen.ir.graph import Compute, Node, Value
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.program import Program
@@ -18,7 +19,7 @@ from hlsgen.scheduling.kinds import Kind, cost, flips_of, kind_of, make_unit, sa
 from hlsgen.scheduling.modulo import turns
 from hlsgen.scheduling.nests import Nest, counts_trips
 from hlsgen.scheduling.plan import Binding, Paces, Plan, Scheduled, Strikes, assumed_trips
-from hlsgen.scheduling.regions import Scheduler, never_overlap
+from hlsgen.scheduling.regions import Scheduler, never_overlap, port_of
 from hlsgen.target import units
 
 _MOST_SITES = 8
@@ -63,6 +64,7 @@ class _Sharer:
         self._strikes = Counter(strikes)
         self._regions = {node: region for region in plan.regions for node in region.nest.walk()}
         self._recurring, self._pace = cache(self._find_recurring), cache(self._find_pace)
+        self._ends_in_a_burst = cache(self._find_burst)
         self._sites: dict[Kind, list[Compute]] = defaultdict(list)
         for node in self._context:
             if isinstance(node, Compute) and self._saving(node) > _LEAST_SAVING:
@@ -112,6 +114,14 @@ class _Sharer:
                     pace = max(pace, trips * self._pace(inner))
         return pace
 
+    def _find_burst(self, loop: Loop) -> bool:
+        """Loads and stores that take turns at a port set its pace, until the loads have ended."""
+        stored = {port_of(x) for x in loop.body.nodes if isinstance(x, Store)}
+        return any(
+            port in stored and port.memory.latency > 1 and cycles == self._pace(loop)
+            for port, cycles in port_use(loop.body, {}).items()
+        )
+
     def _may_share(self, site: Compute) -> bool:
         """A first strike spares what lengthens a recurrence or the call, and a second all."""
         loops, region = self._context[site].loops, self._regions.get(site)
@@ -133,7 +143,8 @@ class _Sharer:
                 continue
             cycles = units.iterating_cycles(kind.operation, kind.width)[1] if kind.iterates else 1
             loops = self._context[sites[0]].loops
-            load = cycles / (self._pace(loops[-1]) if loops else _CALL_CYCLES)
+            pace = self._pace(loops[-1]) if loops else _CALL_CYCLES
+            load = cycles / (1 if loops[1:] and self._ends_in_a_burst(loops[-1]) else pace)
             yield _User(sites, None, cycles, load, self._is_recurring(sites[0]))
 
     def _lanes(self, region: Scheduled, sites: list[Compute]) -> Iterator[_User]:
