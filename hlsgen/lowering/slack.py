@@ -105,7 +105,10 @@ class _Slack:
 
     def place(self) -> None:
         for element in reversed(self.model.order):
-            for edge in () if element.back_edge else self._used(element):
+            # A region begins its next invocation only with room for the last one's result.
+            is_region = isinstance(element, df.StaticRegion)
+            edges = self.model.out_of[element] if is_region else self._used(element)
+            for edge in () if element.back_edge else edges:
                 self._make_room(edge)
         for element in self.model.order:
             element.size(self, self.options)

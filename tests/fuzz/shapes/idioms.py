@@ -61,6 +61,7 @@ class Idioms(Loops):
             self.phases: 22 if self._in_ram else 2,
             self.polynomial: 12,
             self.digits: 8,
+            self.merging: 14 if self._in_ram else 3,
         }
         for idiom, percent in saving_area.items():
             if dice.chance(percent):
@@ -324,6 +325,37 @@ class Idioms(Loops):
                 step = [Let(old, y), Assign(y, Binary("%", x, y)), Assign(x, old)]
         start = [Let(each, self.parameter(scalar if dice.chance(85) else I32)) for each in (x, y)]
         return [*start, While(test, rest + step)]
+
+    def merging(self, scope):
+        """Compares two heads and copies one, to and fro between two arrays."""
+        dice, size = self.dice, self.dice.pick([8, 8, 16, 16, 12])
+        arrays = [self.new_array(word, shared=False) for word in 2 * [self.word()]]
+        heads = [self.name(x, self.holder(0, 2 * size)) for x in ("left", "right")]
+        sides = [self.name(x, I32) for x in ("side", "other", "old")]
+
+        def step(source, target, inner):
+            words = [self.at(source, Term(x, 0, size - 1)) for x in heads]
+            place = self.at(source if dice.chance(10) else target, inner.counters[-1])
+            left, right = (Binary("<", x, size) for x in heads)
+            is_less = Binary(dice.pick(["<", "<="]), *words)
+            test = Binary("and", left, Binary("or", Binary(">=", heads[1], size), is_less))
+            copies = [[Assign(place, x), increase(y, 1)] for x, y in zip(words, heads, strict=True)]
+            copies[1] = [If(right, copies[1])] if dice.chance(30) else copies[1]
+            return [If(test, *copies)]
+
+        def either_way(inner):
+            return [If(Binary("==", sides[0], 3), step(*arrays, inner), step(*arrays[::-1], inner))]
+
+        def one_pass(outer):
+            counter = self.name("k", None)
+            inner = replace(outer, counters=(*outer.counters, Term(counter, 0, size - 1)))
+            self.kernel.iterations += size * outer.runs
+            start = [Let(heads[0], dice.below(size + 1)), Let(heads[1], 0)]
+            swap = [Let(sides[2], sides[0]), Assign(sides[0], sides[1]), Assign(*sides[1:])]
+            return [*start, For(counter, 0, "<", size, 1, either_way(inner)), *swap]
+
+        start = [Let(sides[0], 3), Let(sides[1], dice.pick([3, 4, 4, 4]))]
+        return [*start, *self.counted(scope, dice.pick([2, 5]), one_pass)]
 
     def window(self, scope):
         """A filter on its last few samples, whose short loops unroll into registers."""
