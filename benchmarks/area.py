@@ -3,7 +3,7 @@
     python -m benchmarks.area [KERNEL ...]
 
 Each kernel is compiled for each of its clock targets, and shown at the one with the least run time:
-its cycles at its placed Fmax.
+its cycles at its placed Fmax. Of times that placement cannot tell apart, the smaller circuit wins.
 """
 
 import math
@@ -24,6 +24,8 @@ from hlsgen_boards.synthesis import Synthesis, synthesise
 from hlsgen_rtl.ports import Span
 from hlsgen_sim import Simulator
 
+_NOISE = 1.03
+"""Another seed moves Fmax by more than this."""
 Words = Array[i32, 1024]
 
 
@@ -180,7 +182,8 @@ def main() -> None:
     for name in sys.argv[1:] or CASES:
         hand = by_hand(name)
         tried = [compiled(name, mhz) for mhz in CASES[name].targets]
-        ours = min(tried, key=lambda row: row.microseconds)
+        least = min(row.microseconds for row in tried)
+        ours = min((x for x in tried if x.microseconds <= least * _NOISE), key=lambda x: x.luts)
         print(f"| {name} | {hand} |\n| | {ours} |", flush=True)
         ratios[name] = (
             ours.luts / hand.luts,
