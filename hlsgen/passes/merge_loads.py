@@ -81,6 +81,7 @@ def _merged(loop: Loop, loads: list[Load], program: Program) -> tuple[list[Node]
         is_inside = (condition, taken) not in nesting.context[loop].conditions
         if is_common and is_inside and loop not in nesting.loops_of(condition):
             order = slice(None, None, 1 if taken else -1)
-            guard = Conditional(condition, *[Region(nodes), Region()][order], first.location)
+            if_true, if_false = [Region(nodes), Region()][order]
+            guard = Conditional(condition, if_true, if_false, first.location)
             nodes, word = [guard], guard.add_choice(*[word, Undefined(word.width)][order])
     return nodes, word

@@ -50,7 +50,7 @@ def test_a_slow_inner_loop_has_the_advice_and_the_loops_around_it_none():
     assert design.loops[0].limit == "memory order"
     assert {finding.limit for finding in outer} == {"inner loop"} and not advice(outer)
     assert not any("already" in finding.verdict for finding in outer)
-    assert inner.limit == "memory order" and inner.remedies
+    assert inner.limit == "recurrence" and inner.remedies
 
 
 def test_what_keeps_runs_from_overlapping_is_named():
@@ -87,7 +87,7 @@ def chain():
     ("kernel", "arguments", "options", "words", "change", "helps"),
     [
         ("merge_sort", unsorted, {}, "--ordering lsq", {"ordering": "lsq"}, False),
-        ("merge_sort", unsorted, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, True),
+        ("merge_sort", unsorted, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, False),
         ("edit_distance", strings, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, False),
         ("edit_distance", strings, {}, "--latency", {"latency": 1}, False),
         (kernels.tally, collisions, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, True),

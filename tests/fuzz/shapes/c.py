@@ -235,7 +235,8 @@ def _value(value):
         ):
             return f"{_MACROS[operator]}({_value(left)}, {_value(right)})"
         case tree.Binary(operator, left, right):
-            return f"({_value(left)} {'&&' if operator == 'and' else operator} {_value(right)})"
+            spelled = {"and": "&&", "or": "||"}.get(operator, operator)
+            return f"({_value(left)} {spelled} {_value(right)})"
         case tree.Ratio(left, right):
             return f"({_value(left)} / {_value(right)})"
         case tree.Cast(scalar, inner) if _is_odd(scalar):
