@@ -99,7 +99,7 @@ def measure(text: str, passes_only: bool) -> tuple[list[float], float]:
     """The seconds of each phase, and the peak megabytes."""
     ends = {"start": time.process_time()}
 
-    def observe(stage: str, _: object) -> None:
+    def observe(stage: str) -> None:
         if stage == "structure" or stage in PASSES:
             ends["passes" if stage in PASSES else "front end"] = time.process_time()
 
@@ -108,11 +108,12 @@ def measure(text: str, passes_only: bool) -> tuple[list[float], float]:
         source = source_of(path, None, (), (), ())
         if passes_only:
             gc.disable()  # As the compiler does.
-            observe("structure", function := structure(source.translate()))
+            function = structure(source.translate())
+            observe("structure")
             for name in run_passes(function, Options()):
-                observe(name, function)
+                observe(name)
         else:
-            compiled = compile_procedure(source.translate(), Options(), observe)
+            compiled = compile_procedure(source.translate(), Options(), progress=observe)
             ends["back end"] = time.process_time()
             Design(source, compiled, Settings()).verilog()
             ends["Verilog"] = time.process_time()

@@ -21,11 +21,12 @@ from hlsgen.ir.cfg import Procedure
 from hlsgen.ir.structure import Function
 from hlsgen.ir.verifier import verify
 from hlsgen.lowering.connect import connect
-from hlsgen.lowering.pipeline import STEPS, buffered_graph
-from hlsgen.lowering.rates import LoopReport
+from hlsgen.lowering.pipeline import STEPS, place_buffers, scheduled_graph
+from hlsgen.lowering.rates import LoopReport, report_loops
 from hlsgen.lowering.trials import SAVINGS, choose_plan
 from hlsgen.passes.pipeline import OPTIONAL, PASSES, run_passes
 from hlsgen.passes.program import Program
+from hlsgen.scheduling.plan import Refusal
 from hlsgen.target.options import Options, choose
 from hlsgen_rtl.ports import Circuit
 
@@ -38,13 +39,19 @@ _FRAMES_PER_LEVEL = 12
 """Room for what a pass's recursion takes for one loop or conditional."""
 
 
-def _ignore(_stage: str, _program: Function | df.Graph) -> None:
-    pass
-
-
 def compile_procedure(
-    procedure: Procedure, options: Options, observe: Observer = _ignore
+    procedure: Procedure,
+    options: Options,
+    observer: Observer | None = None,
+    progress: Callable[[str], None] = lambda _: None,
 ) -> "Compiled":
+    """`progress` hears only the stages' names, which spares lowering the chosen plan again."""
+
+    def observe(stage: str, program: Function | df.Graph) -> None:
+        progress(stage)
+        if observer:
+            observer(stage, program)
+
     for name in options.disable:
         choose("a disabled pass", name, MAY_BE_DISABLED)
     with _room_to_recurse(), collector_paused():
@@ -56,15 +63,19 @@ def compile_procedure(
         verify(function)
 
         program = Program(function, options)
-        plan, graph, loops = choose_plan(program)
-        if observe is not _ignore:
-            graph = buffered_graph(program, plan, observe)
+        progress("lower")
+        plan, graph, dynamic = choose_plan(program)
+        if observer:
+            graph = scheduled_graph(program, plan, observe)
+        place_buffers(graph, options)
+        observe("buffer", graph)
+        loops = report_loops(graph, dynamic)
         connect(graph)
         observe("connect", graph)
         verify_dataflow(graph)
         verify_channels(graph)
         verify_cycles(graph)
-    return Compiled(options, function, graph, loops, interface_of(graph))
+    return Compiled(options, function, graph, loops, interface_of(graph), [*plan.left_dynamic])
 
 
 def to_text(program: Function | df.Graph) -> str:
@@ -82,6 +93,7 @@ class Compiled:
     loops: list[LoopReport]
     """One for each of the graph's."""
     interface: Interface
+    left_dynamic: list[Refusal]
     parts: dict[str, Origin] = field(default_factory=dict, init=False, compare=False)
     """The circuit's, by name. Each is recorded as it is made, when a circuit is elaborated."""
 

@@ -58,15 +58,18 @@ class Job:
         return {x.name: self.given[x.name] for x in fields(kind) if x.name in self.given}
 
     def compile(self, source: Source) -> Compiled:
-        def observe(stage: str, program: Function | Graph) -> None:
+        def progress(stage: str) -> None:
             self.ticker(f"compiling {source.name}: {stage}")
-            if not {stage, "all"}.isdisjoint(self.given.get("dump", ())):
+
+        def dump(stage: str, program: Function | Graph) -> None:
+            if not {stage, "all"}.isdisjoint(self.given["dump"]):
                 self.dumps.append((stage, to_text(program)))
 
         with self.ticker.during(f"compiling {source.name}"):
             procedure = source.translate()
             self.arrays += procedure.arrays
-            return compile_procedure(procedure, self.options, observe)
+            observer = dump if self.given.get("dump") else None
+            return compile_procedure(procedure, self.options, observer, progress)
 
     def design(self) -> tuple[Design, Compiled]:
         source = self.program.source(self.options.may_alias)

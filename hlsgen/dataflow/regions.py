@@ -73,7 +73,7 @@ class StaticRegion(Computing, Consumer):
     launch: int = 0
     length: int = 1
     clashes: list[int] = field(default_factory=list)
-    """These three are as in `Sequencer`."""
+    """As in `OverlappingSequencer`, like `launch` and `length`."""
     capacity: int = 1
     """The invocations that may be under way at once."""
     decides: float = 0

@@ -190,6 +190,13 @@ def captures(region: Region) -> list[Value]:
     ]
 
 
+def made_from(value: Value) -> list[Value]:
+    """The values that it is computed or chosen from, and those that choose."""
+    if isinstance(node := value.node, Structural):
+        return [*node.control(), *dict(node.crossings())[value]]
+    return node.inputs if node else []
+
+
 def regions_of(region: Region) -> list[Region]:
     """The region and all those within it, outermost first."""
     return [region, *(inner for node in region.walk() for inner in node.regions)]

@@ -20,7 +20,7 @@ This bounds the time; a path that is still too long afterwards costs clock rate,
 
 
 def schedule(graph: df.Graph, options: Options) -> None:
-    """Gives each element the latency that it needs by itself."""
+    """Gives each element its latency, and a register to each path that is too long."""
     for load in graph.all(df.Load):
         is_ram = load.memory.kind.is_ram
         readers = (x for x in graph.accesses_to(load.memory) if x.port == load.port)
@@ -30,6 +30,8 @@ def schedule(graph: df.Graph, options: Options) -> None:
     for datapath in graph.all(df.Datapath):
         datapath.schedule({}, options)
     timing.open_back_edges(graph)
+    if options.is_clocked:
+        timing.cut_forward_paths(graph, options)
 
 
 def place_buffers(graph: df.Graph, options: Options) -> None:
@@ -41,7 +43,6 @@ def place_buffers(graph: df.Graph, options: Options) -> None:
 
 
 def _meet_the_clock(graph: df.Graph, options: Options) -> None:
-    timing.cut_forward_paths(graph, options)
     for rounds_left in reversed(range(_ROUNDS)):
         match_slack(graph, options)
         cut_ready_paths(graph, options)
@@ -56,13 +57,14 @@ STEPS: dict[str, Callable[[df.Graph, Options], None]] = {
 }
 
 
-def buffered_graph(
+def scheduled_graph(
     program: Program, plan: Plan, observe: Callable[[str, df.Graph], None] = lambda _, __: None
 ) -> df.Graph:
+    """It has its latencies, which is enough to judge the plan by, but no room for slack."""
     observe("lower", graph := lower(program, plan))
     verify(graph)
-    for name, step in STEPS.items():
-        step(graph, program.options)
+    for name in "materialise", "schedule":
+        STEPS[name](graph, program.options)
         observe(name, graph)
         verify_channels(graph)
     return graph

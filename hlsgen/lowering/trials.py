@@ -1,17 +1,18 @@
 """Chooses a plan by trying it: a saving stays only where the circuit is no slower for it.
 
-Each saving proposes a plan, which is lowered and buffered. Every loop that comes out slower gets a
+Each saving proposes a plan, which is lowered and scheduled. Every loop that comes out slower gets a
 strike, which makes the saving more careful there, and it proposes again.
 """
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from hlsgen import dataflow as df
 from hlsgen.ir.structure import Loop
-from hlsgen.lowering.pipeline import buffered_graph
+from hlsgen.lowering.pipeline import scheduled_graph
 from hlsgen.lowering.rates import LoopReport, report_loops
 from hlsgen.lowering.throughput import Edge, Intervals, Throughput, Times
 from hlsgen.passes.program import Program
@@ -32,13 +33,14 @@ _ROUNDS = 4
 _TOLERANCE = 0.01
 """The share by which an outer loop or a call may grow, as a longer pipeline takes time to fill."""
 _SPARE_CYCLES = 2
-"""By which even the shortest call may."""
+"""Extra cycles that any call may take, however short it is."""
 
 
 class Chosen(NamedTuple):
     plan: Plan
     graph: df.Graph
-    loops: list[LoopReport]
+    dynamic: list[LoopReport]
+    """The loops as they were without static regions, if the plan has any."""
 
 
 def choose_plan(program: Program) -> Chosen:
@@ -49,13 +51,14 @@ def choose_plan(program: Program) -> Chosen:
             best = _apply(saving, best)
         dynamic = dynamic if best.plan.regions else best
     reasons = report_loops(dynamic.graph) if best.plan.regions else []
-    return Chosen(best.plan, best.graph, report_loops(best.graph, reasons))
+    return Chosen(best.plan, best.graph, reasons)
 
 
 def _apply(saving: Saving, before: "_Trial") -> "_Trial":
     strikes = Counter[Loop | None]()
     for _ in range(_ROUNDS):
         plan = saving(before.program, before.plan, before.paces, strikes)
+        before.plan = replace(before.plan, left_dynamic=plan.left_dynamic)
         if plan == before.plan:
             break
         trial = _Trial(before.program, plan)
@@ -72,7 +75,7 @@ def _trips(loop: df.Loop) -> int:
 class _Trial:
     def __init__(self, program: Program, plan: Plan) -> None:
         self.program, self.plan = program, plan
-        self.graph = buffered_graph(program, plan)
+        self.graph = scheduled_graph(program, plan)
         loops = (node for node in program.nesting.context if isinstance(node, Loop))
         self._loops = dict(zip(loops, self.graph.loops, strict=True))
 

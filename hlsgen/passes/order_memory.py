@@ -12,7 +12,7 @@ from hlsgen.analysis.dependence import Dependences
 from hlsgen.ir.effects import Access, Allocate, Announce, Load, Request, Store
 from hlsgen.ir.graph import Compute, Node, Value
 from hlsgen.ir.storage import Memory, Ordering
-from hlsgen.ir.structure import Conditional, Function, Loop, regions_of
+from hlsgen.ir.structure import Conditional, Function, Loop, made_from, regions_of
 from hlsgen.ir.subroutines import Invoke
 from hlsgen.passes.program import Program
 from hlsgen.passes.state_edges import accesses_by_memory
@@ -102,14 +102,9 @@ def _stores_late(hazard: Conflict, dependences: Dependences) -> bool:
         seen.add(value)
         if value.node is load:
             return False
-        pending += _sources(value, value.node)
+        if isinstance(value.node, Compute | Load | Conditional | Loop):
+            pending += made_from(value)
     return True
-
-
-def _sources(value: Value, node: Node) -> list[Value]:
-    if isinstance(node, Conditional | Loop):
-        return [*node.control(), *dict(node.crossings())[value]]
-    return node.inputs if isinstance(node, Compute | Load) else []
 
 
 def _collides_often(hazard: Conflict, rate: int, dependences: Dependences) -> bool:

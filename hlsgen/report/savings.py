@@ -7,7 +7,7 @@ from hlsgen import dataflow as df
 from hlsgen.errors import Location
 
 
-class Region(NamedTuple):
+class Static(NamedTuple):
     location: Location | None
     """Of its outermost loop."""
     loops: int
@@ -27,14 +27,14 @@ class Shared(NamedTuple):
         return sorted({site.line for site in self.sites})
 
 
-def regions(graph: df.Graph) -> list[Region]:
+def regions(graph: df.Graph) -> list[Static]:
     roots: dict[df.Loop | None, df.Loop] = {}
     for loop in graph.loops:
         if loop.period:
             roots[loop] = roots.get(loop.outer, loop)
     loops = Counter[df.Loop | None](roots.values())
     return [
-        Region(x.location, loops[x.leaves], x.period, x.latency, x.is_kernel)
+        Static(x.location, loops[x.leaves], x.period, x.latency, x.is_kernel)
         for x in graph.all(df.StaticRegion)
     ]
 

@@ -42,6 +42,8 @@ def summary(compiled: Compiled) -> Iterator[str]:
     for region in regions(compiled.graph):
         what = "the whole kernel" if region.is_kernel else counted(region.loops, "loop")
         yield f"{region.location}: static region, {what}, {counted(region.depth, 'cycle')} deep"
+    for location, reason in compiled.left_dynamic:
+        yield f"{location}: no static region, as {reason}"
     for unit in shared_units(compiled.graph):
         lines = f"line{'s' * bool(unit.lines[1:])} {', '.join(map(str, unit.lines))}"
         name = f"{unit.width}-bit `{unit.operation}`"

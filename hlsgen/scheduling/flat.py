@@ -36,7 +36,7 @@ class Phi(Node):
 class Tap(Node):
     """Reaches out of the region, `when` that is 1: to a RAM, or to a shared unit.
 
-    One of a loop only marks the iterations of that level, for the report.
+    A tap whose source is a loop only counts that loop's iterations, for the report.
     """
 
     def __init__(
@@ -73,6 +73,11 @@ class FlatLoop:
     @property
     def taps(self) -> list[Tap]:
         return [node for node in self.prologue + self.body if isinstance(node, Tap)]
+
+    @property
+    def steady(self) -> set[Value]:
+        """What changes only from one invocation to the next."""
+        return {*self.parameters.values(), *(x for node in self.prologue for x in node.outputs)}
 
     def prune(self) -> None:
         """Removes what neither a result nor an effect needs."""

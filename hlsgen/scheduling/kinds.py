@@ -24,23 +24,24 @@ class Kind(NamedTuple):
     width: int
     operands: tuple[int, ...]
     """Their widths. Those of factors are counted in DSPs."""
-    signed: bool
     iterates: bool
 
 
 def kind_of(node: Compute, iterates: bool, options: Options) -> Kind:
     operation = op.FADD if node.operation is op.FSUB else node.operation.general or node.operation
-    signed, widths = _operand_widths(node)
+    _, widths = _operand_widths(node)
     if operation is op.MUL:
         widths = [-(-width // options.delays.dsp_width) for width in widths]
-    return Kind(operation, node.output.width, tuple(widths), signed, iterates)
+    return Kind(operation, node.output.width, tuple(widths), iterates)
 
 
-def _operand_widths(node: Compute) -> tuple[bool, list[int]]:
-    if node.operation is not op.MUL:
-        return False, [value.width for value in node.inputs]
-    signed, widths = units.factors(node)
-    return signed, [min(width, node.output.width) for width in widths]
+def _operand_widths(*nodes: Compute) -> tuple[bool, list[int]]:
+    """Whether a unit for them all takes its operands as signed, and the bits that each needs."""
+    first = nodes[0]
+    if first.operation is not op.MUL:
+        return False, [value.width for value in first.inputs]
+    signed, widths = units.factors(*nodes)
+    return signed, [min(width, first.output.width) for width in widths]
 
 
 def flips_of(node: Compute, unit: Unit) -> int:
@@ -78,11 +79,11 @@ def saving(node: Compute, iterates: bool, is_static: bool, options: Options) -> 
 
 def make_unit(kind: Kind, sites: Sequence[Compute], is_static: bool, options: Options) -> Unit:
     """`is_static` says that all its sites are."""
-    widths = map(max, zip(*(_operand_widths(site)[1] for site in sites), strict=True))
+    signed, widths = _operand_widths(*sites)
     operands = [Value(width, f"operand{number}") for number, width in enumerate(widths)]
     logic = []
     if kind.operation is op.MUL:
-        extend = op.SEXT if kind.signed else op.ZEXT
+        extend = op.SEXT if signed else op.ZEXT
         logic = [Compute(extend, [x], Value(kind.width)) for x in operands if x.width < kind.width]
     extended = {node.inputs[0]: node.output for node in logic}
     inputs = [extended.get(x, x) for x in operands]

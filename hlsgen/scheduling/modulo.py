@@ -24,7 +24,7 @@ _MOST_SWEEPS = 12
 """A feasible schedule mostly settles in three. One that has not by now counts as infeasible."""
 _ROUNDING = 1e-6
 _MOST_BYPASSES = 16
-"""Each that is tried without costs a schedule, so a loop with more variables gets none."""
+"""Testing whether a variable needs its bypass costs a schedule, so a loop with more gets none."""
 
 
 class Use(NamedTuple):
@@ -45,7 +45,7 @@ class Schedule:
     is_once: bool
     interval: int
     bypassed: Collection[Phi]
-    """These are used in their own cycle. The others go straight into a register."""
+    """The variables that are read in the cycle that chooses their value, before its register."""
     launch: Time = (0, 0)
     """When it is known that an iteration is to run."""
     starts: dict[Node, Time] = field(default_factory=dict)
@@ -163,7 +163,7 @@ class _Placer:
         parameters = [x for x in schedule.flat.parameters.values() if x.width]
         late = self._budget - entry_delay(parameters, options) - _ROUNDING
         schedule.ready |= dict.fromkeys(parameters, (0, max(late, 0) if options.is_clocked else 0))
-        self._steady = {*parameters, *(x for node in schedule.flat.prologue for x in node.outputs)}
+        self._steady = schedule.flat.steady
         self._slots: dict[tuple[Hashable, int], list[Tap]] = {}
         self._floors: dict[Tap, int] = defaultdict(lambda: 1)
         """No tap is in cycle 0, so none depends on the handshake that begins an invocation."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hlsgen.errors import Location
 from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.structure import Loop
 from hlsgen.scheduling.modulo import Schedule
@@ -45,6 +46,13 @@ class Scheduled:
     """The regions before it in its home that have a port or a unit that it needs."""
 
 
+class Refusal(NamedTuple):
+    """Why an innermost loop whose every part takes a known time is in no static region."""
+
+    location: Location | None
+    reason: str
+
+
 @dataclass(frozen=True)
 class Plan:
     iterating: frozenset[Compute] = frozenset()
@@ -52,6 +60,7 @@ class Plan:
     regions: tuple[Scheduled, ...] = ()
     """In program order."""
     shared: Mapping[Compute, Binding] = field(default_factory=dict)
+    left_dynamic: tuple[Refusal, ...] = ()
 
 
 class Pace(NamedTuple):

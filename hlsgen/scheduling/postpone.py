@@ -20,7 +20,7 @@ class _Postponer:
         """When each value is first needed."""
         self._last_use: dict[Value, int] = {}
         flat = schedule.flat
-        self._steady = {*flat.parameters.values(), *(x for n in flat.prologue for x in n.outputs)}
+        self._steady = flat.steady
         self._slots: dict[object, list[Tap]] = {}
         for tap in (node for node in flat.body if isinstance(node, Tap)):
             self._slots.setdefault(self._slot(tap, schedule.cycle(tap)), []).append(tap)

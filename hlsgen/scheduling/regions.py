@@ -10,18 +10,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from hlsgen.ir.effects import Access, Announce, Load, Store
-from hlsgen.ir.graph import Compute, Node, Region
+from hlsgen.ir.effects import Access, Announce, Get, Load, Store
+from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.storage import Ends, Ordering, Port
-from hlsgen.ir.structure import Conditional, Loop, captures
-from hlsgen.ir.subroutines import Subroutine
+from hlsgen.ir.structure import Conditional, Loop, captures, made_from
 from hlsgen.passes.program import Program
 from hlsgen.scheduling.concurrency import Concurrency
 from hlsgen.scheduling.flat import Tap
 from hlsgen.scheduling.flatten import flatten
 from hlsgen.scheduling.modulo import Use, least_interval, schedule
 from hlsgen.scheduling.nests import Nest, counts_trips, has_loop
-from hlsgen.scheduling.plan import Binding, Paces, Plan, Scheduled, Strikes
+from hlsgen.scheduling.plan import Binding, Paces, Plan, Refusal, Scheduled, Strikes
 from hlsgen.scheduling.registers import save_registers
 
 _MOST_FORWARDED = 3
@@ -80,7 +79,8 @@ def never_overlap(earlier: Nest, later: Nest, concurrency: Concurrency) -> bool:
 
 
 def find_regions(program: Program, plan: Plan, paces: Paces, strikes: Strikes) -> Plan:
-    return replace(plan, regions=tuple(_Finder(program, plan, paces, strikes).run()))
+    regions = tuple((finder := _Finder(program, plan, paces, strikes)).run())
+    return replace(plan, regions=regions, left_dynamic=tuple(finder.refusals))
 
 
 class _Finder:
@@ -92,12 +92,13 @@ class _Finder:
         self._owners: dict[Port, dict[Region, Nest]] = defaultdict(dict)
         """The last region of each home that uses the port."""
         self._parties = Counter(x for node in self._context for x in _queues(node))
+        self.refusals: list[Refusal] = []
         self._has_channels = any(x.ends is Ends.BOTH for x in program.function.streams)
 
     def run(self) -> Iterator[Scheduled]:
         body = self._program.function.body
         whole = Nest(body, body.nodes, body.results, is_once=True, is_kernel=True)
-        if not self._strikes.get(None) and (region := self._try(whole)):
+        if isinstance(region := self._try(whole, 1), Scheduled):
             yield region
         else:
             yield from self._within(body)
@@ -109,24 +110,36 @@ class _Finder:
             context = self._context[node]
             nest = Nest(home, [node], node.outputs, not (context.loops or context.subroutine))
             # A skipped loop is quick only while its guard is outside, so that is given up first.
-            strikes = sum(self._strikes.get(x, 0) for x in (None, *context.loops))
-            may_try = strikes < (2 if isinstance(node, Loop) else 1)
-            if may_try and not isinstance(node, Subroutine) and (region := self._try(nest)):
-                yield region
-            else:
-                for inner in node.regions:
-                    yield from self._within(inner)
+            found = self._try(nest, 2 if isinstance(node, Loop) else 1)
+            if isinstance(found, Scheduled):
+                yield found
+                continue
+            if found and nest.loops == [node]:
+                self.refusals.append(Refusal(node.location, found))
+            for inner in node.regions:
+                yield from self._within(inner)
 
-    def _try(self, nest: Nest) -> Scheduled | None:
-        if not nest.loops or not self._is_fixed(nest) or not self._may_wait_for_all(nest):
+    def _try(self, nest: Nest, last_strike: int) -> Scheduled | str | None:
+        """A region, or why there is none. That goes without saying if its timing is not known."""
+        if not nest.loops or not self._is_fixed(nest):
             return None
+        around = (None, *self._context[nest.root].loops)
+        if sum(self._strikes.get(x, 0) for x in around) >= last_strike:
+            return "a region would slow the code around it"
+        if not self._may_wait_for_all(nest):
+            return "waiting for all its operands at once might block a channel"
         most = 1 if self._may_skip_often(nest) else self._paces[nest.loops[-1]].best
         ports = dict.fromkeys(port_of(x) for x in nest.walk() if isinstance(x, Access))
+        for port in ports:
+            if not all(
+                never_overlap(x, nest, self._concurrency) for x in self._owners[port].values()
+            ):
+                return f"another region may use `{port.memory.name}` at the same time"
+        if not (region := self._schedule(nest, most, {})):
+            return f"no schedule matches its quickest II, which is {most}"
+        if starved := self._starved_port(region, ports):
+            return f"it would keep `{starved.memory.name}` from accesses that run beside it"
         owners = dict.fromkeys(x for port in ports for x in self._owners[port].values())
-        if not all(never_overlap(x, nest, self._concurrency) for x in owners):
-            return None
-        if not (region := self._schedule(nest, most, {})) or self._starves_others(region, ports):
-            return None
         for port in ports:
             self._owners[port][nest.home] = nest
         return replace(region, follows=tuple(x for x in owners if x.home is nest.home))
@@ -164,12 +177,27 @@ class _Finder:
         return any(
             isinstance(guard, Conditional)
             and self._context[guard].loops
-            and not counts_trips(guard, next(x for x in spine[number:] if isinstance(x, Loop)))
+            and (
+                not counts_trips(guard, next(x for x in spine[number:] if isinstance(x, Loop)))
+                or self._is_loaded(guard.condition)
+            )
             for number, guard in enumerate(spine)
         )
 
-    def _starves_others(self, region: Scheduled, ports: Iterable[Port]) -> bool:
-        """Whether an access outside it may want a port that it uses in every cycle."""
+    def _is_loaded(self, condition: Value) -> bool:
+        """Whether it depends on what a loop reads, as the length of a sparse row does."""
+        pending, seen = [condition], {condition}
+        while pending:
+            if (node := (value := pending.pop()).node) and self._program.nesting.loops_of(value):
+                if isinstance(node, Load | Get):
+                    return True
+                fresh = set(made_from(value)) - seen
+                pending += fresh
+                seen |= fresh
+        return False
+
+    def _starved_port(self, region: Scheduled, ports: Iterable[Port]) -> Port | None:
+        """One that it uses in every cycle, and that an access outside it may want."""
         nest, found = region.nest, region.schedule
         inside = set(nest.walk())
         used = Counter(use.resource for use in found.uses.values())
@@ -178,8 +206,8 @@ class _Finder:
             first = bisect_left(accesses, self._order[nest.root], key=self._order.__getitem__)
             near = accesses[max(first - _NEAREST_RIVALS, 0) : first + used[port] + _NEAREST_RIVALS]
             if not all(x in inside or self._concurrency.take_turns(nest.root, x) for x in near):
-                return True
-        return False
+                return port
+        return None
 
 
 def _queues(node: Node) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from hlsgen.analysis.recurrences import port_use, recurrences
+from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Store
 from hlsgen.ir.graph import Compute, Node, Value
 from hlsgen.ir.structure import Loop
@@ -28,6 +29,8 @@ _LEAST_SAVING = 32
 """In LUTs. Less is within the error of the estimates."""
 _CALL_CYCLES = 1024
 """Taken for the pace of what is in no loop. Its load must only be small, and more than none."""
+_MOST_PEAK_LOAD = 1.125
+"""Leaves room beside a site of every iteration for one of each row of 8 or more."""
 _UNITS_TRIED = 8
 """The latest of a kind. Asking all would take quadratic time."""
 
@@ -39,9 +42,11 @@ class _User:
     sites: list[Compute]
     region: Scheduled | None
     cycles: int
-    """That it takes of the unit in an iteration."""
+    """For which it occupies the unit in an iteration."""
     load: float
     """The share of the unit's time that this is."""
+    peak_load: float
+    """The same, if each inner loop of unknown length ends at once."""
     is_urgent: bool
     """It cannot wait, or its loop would be slower if it did."""
 
@@ -64,6 +69,7 @@ class _Sharer:
         self._strikes = Counter(strikes)
         self._regions = {node: region for region in plan.regions for node in region.nest.walk()}
         self._recurring, self._pace = cache(self._find_recurring), cache(self._find_pace)
+        self._least_pace = cache(self._find_least_pace)
         self._ends_in_a_burst = cache(self._find_burst)
         self._sites: dict[Kind, list[Compute]] = defaultdict(list)
         for node in self._context:
@@ -74,12 +80,12 @@ class _Sharer:
         return saving(site, site in self._plan.iterating, site in self._regions, self._options)
 
     def run(self) -> Plan:
-        if not any(sites[1:] for sites in self._sites.values()):
+        if sum(map(len, self._sites.values())) < 2:
             return self._plan
         self._concurrency = Concurrency(self._program.function)
         schedule = Scheduler(self._program)
         while True:
-            groups = [(kind, group) for kind in self._sites for group in self._groups(kind)]
+            groups = list(self._all_groups())
             shared = {site: x for kind, group in groups for site, x in self._bind(kind, group)}
             follows = _follows([group for _, group in groups])
             regions = {
@@ -114,6 +120,14 @@ class _Sharer:
                     pace = max(pace, trips * self._pace(inner))
         return pace
 
+    def _find_least_pace(self, loop: Loop) -> int:
+        trips = self._program.ranges.trips
+        if all(x in trips for x in loop.body.walk() if isinstance(x, Loop)):
+            return self._pace(loop)
+        inner = (x for x in loop.body.nodes if isinstance(x, Loop))
+        ports = port_use(loop.body, {}, worst=False).values()
+        return max([1, *ports, *(trips.get(x, 1) * self._least_pace(x) for x in inner)])
+
     def _find_burst(self, loop: Loop) -> bool:
         """Loads and stores that take turns at a port set its pace, until the loads have ended."""
         stored = {port_of(x) for x in loop.body.nodes if isinstance(x, Store)}
@@ -123,7 +137,7 @@ class _Sharer:
         )
 
     def _may_share(self, site: Compute) -> bool:
-        """A first strike spares what lengthens a recurrence or the call, and a second all."""
+        """After one slower trial, not on a recurrence or outside loops; after two, nowhere."""
         loops, region = self._context[site].loops, self._regions.get(site)
         if region and region.nest.loops[0] not in loops:
             if not region.nest.is_once or self._strikes[region.nest.loops[0]]:
@@ -133,9 +147,9 @@ class _Sharer:
             2 if loops else 1
         )
 
-    def _users(self, kind: Kind) -> Iterator[_User]:
+    def _users(self, kind: Kind, candidates: list[Compute]) -> Iterator[_User]:
         by_owner: dict[Nest | Compute, list[Compute]] = defaultdict(list)
-        for site in filter(self._may_share, self._sites[kind]):
+        for site in filter(self._may_share, candidates):
             by_owner[self._regions[site].nest if site in self._regions else site].append(site)
         for sites in by_owner.values():
             if region := self._regions.get(sites[0]):
@@ -144,11 +158,14 @@ class _Sharer:
             cycles = units.iterating_cycles(kind.operation, kind.width)[1] if kind.iterates else 1
             loops = self._context[sites[0]].loops
             pace = self._pace(loops[-1]) if loops else _CALL_CYCLES
-            load = cycles / (1 if loops[1:] and self._ends_in_a_burst(loops[-1]) else pace)
-            yield _User(sites, None, cycles, load, self._is_recurring(sites[0]))
+            least = self._least_pace(loops[-1]) if loops else _CALL_CYCLES
+            if loops[1:] and self._ends_in_a_burst(loops[-1]):
+                pace = least = 1
+            is_urgent = self._is_recurring(sites[0])
+            yield _User(sites, None, cycles, cycles / pace, cycles / least, is_urgent)
 
     def _lanes(self, region: Scheduled, sites: list[Compute]) -> Iterator[_User]:
-        """As few as have a turn for each site. Neighbours tend to be due at once, so are parted."""
+        """Deals the sites out to the fewest units, as neighbours often need the same cycle."""
         period = region.schedule.interval
         numbers = turns(frozenset(self._context[site].conditions) for site in sites)
         count = -(-(max(numbers) + 1) // min(period, _MOST_SITES))
@@ -156,13 +173,28 @@ class _Sharer:
         for site, number in zip(sites, numbers, strict=True):
             lanes[number % count][site] = number
         for lane in lanes:
-            cycles = len(set(lane.values()))
-            yield _User(list(lane), region, cycles, cycles / period, True)
+            for start in range(0, len(lane), _MOST_SITES):
+                served = list(lane)[start : start + _MOST_SITES]
+                cycles = len({lane[site] for site in served})
+                yield _User(served, region, cycles, cycles / period, cycles / period, True)
 
-    def _groups(self, kind: Kind) -> list[list[_User]]:
+    def _all_groups(self) -> Iterator[tuple[Kind, list[_User]]]:
+        """Products of one size pair off first, and those that are left may then share any unit."""
+        left: dict[Kind, list[Compute]] = defaultdict(list)
+        for kind, sites in self._sites.items():
+            groups = self._groups(kind, sites)
+            yield from ((kind, group) for group in groups)
+            served = {site for group in groups for user in group for site in user.sites}
+            if kind.operation is op.MUL:
+                left[kind._replace(operands=())] += (x for x in sites if x not in served)
+        for kind, sites in left.items():
+            sites.sort(key=self._program.nesting.order.__getitem__)
+            yield from ((kind, group) for group in self._groups(kind, sites))
+
+    def _groups(self, kind: Kind, sites: list[Compute]) -> list[list[_User]]:
         """The users of each unit that is worth its multiplexers."""
         groups: list[list[_User]] = []
-        for user in self._users(kind):
+        for user in self._users(kind, sites):
             if group := next((x for x in groups[-_UNITS_TRIED:] if self._fits(user, x)), None):
                 group.append(user)
             else:
@@ -190,6 +222,8 @@ class _Sharer:
         for member in (user, *self._rivals(user, group)):
             rivals = self._rivals(member, [*group, user])
             if member.load + sum(x.load for x in rivals) > 1:
+                return False
+            if rivals and member.peak_load + sum(x.peak_load for x in rivals) > _MOST_PEAK_LOAD:
                 return False
             if member.is_urgent and any(x.is_urgent for x in rivals):
                 return False

@@ -97,8 +97,14 @@ class Options:
         """The delay of one small gate, such as a handshake's."""
         return self.delay((("logic", 4),))
 
+    @cached_property
+    def _known_delays(self) -> dict[Path, float]:
+        return {}
+
     def delay(self, path: Path) -> float:
-        return self.delays.delay(path)
+        if path not in self._known_delays:
+            self._known_delays[path] = self.delays.delay(path)
+        return self._known_delays[path]
 
     def equip(self, memory: Memory) -> Memory:
         """Gives a new memory its kind and its latency."""

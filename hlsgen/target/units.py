@@ -268,10 +268,11 @@ def _significant_bits(value: Value, signed: bool) -> int:
     return value.width
 
 
-def factors(product: Compute) -> tuple[bool, list[int]]:
-    """Whether they take fewer bits if signed, and the bits that each then takes."""
+def factors(*products: Compute) -> tuple[bool, list[int]]:
+    """Whether they take fewer bits if signed, and the most that each side then takes."""
+    sides = list(zip(*(product.inputs for product in products), strict=True))
     sizes = {
-        signed: [_significant_bits(value, signed) for value in product.inputs]
+        signed: [max(_significant_bits(value, signed) for value in side) for side in sides]
         for signed in (False, True)
     }
     signed = sum(sizes[True]) < sum(sizes[False])
