@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 
 import hlsgen
-from hlsgen import Array, f32, i32, kernel, u8, u16
+from hlsgen import Array, f32, i16, i32, kernel, u8, u16
 from hlsgen import dataflow as df
 from hlsgen.api import hardware
 from hlsgen.cli import main
+from hlsgen.report.savings import shared_units
+from hlsgen.report.summary import summary
 from tests.tools import require
 
 N = 64
@@ -55,6 +57,43 @@ def fills_rows(a: Array[i32, 8, 8], b: Array[i32, 8, 8], sums: Array[i32, 8], n:
         sums[i] = total
         for k in range(n):  # region
             b[i, k] = i + k
+
+
+@kernel
+def sparse_rows(starts: Array[u8, 65], values: Array[f32, 64], sums: Array[f32, 64]):
+    for i in range(64):
+        total: f32 = 0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k]
+        sums[i] = total
+
+
+@kernel
+def short_rows(a: Array[i32, 64], b: Array[i32, 8], n: u8, x: i32, y: i32):
+    for i in range(64):
+        total: i32 = 0
+        for j in range(n):
+            total += b[j]
+        a[i] = ((a[i] * y ^ i) * x ^ 5) * y + total
+
+
+@kernel
+def mixed(a: Array[i16, N], b: Array[i32, N], out: Array[i32, N]):
+    for i in range(N):  # region
+        left: i32 = b[i] * b[i ^ 1]  # site
+        right: i32 = a[i] * b[i]  # site
+        out[i] = left ^ right
+
+
+@kernel
+def rivals(a: Array[i32, N]) -> i32:
+    total: i32 = 0
+    mask: i32 = 0
+    for i in range(N):
+        total += a[i]
+    for i in range(N):
+        mask |= a[i]
+    return total + mask
 
 
 @kernel
@@ -146,6 +185,35 @@ def test_regions_in_a_dynamic_loop_are_no_slower_than_handshakes(function, n):
     a, sums = numbers(np.int32, (8, 8)), np.zeros(8, np.int32)
     cycles = static.simulate(a, a.copy(), sums, n).cycles
     assert cycles <= dynamic.simulate(a, a.copy(), sums, n).cycles + 2
+
+
+@pytest.mark.parametrize(
+    ("function", "saving", "arguments"),
+    [
+        (sparse_rows, "static", [np.arange(65, dtype="u1") // 16, *np.ones((2, 64), "f4")]),
+        (short_rows, "share", [np.ones(64, "i4"), np.ones(8, "i4"), 1, 3, 5]),
+    ],
+    ids=["empty inner loops", "inner loops of one trip"],
+)
+def test_a_saving_does_not_count_on_long_inner_loops(function, saving, arguments):
+    designs = (hlsgen.compile(function, memory="ram", disable=x) for x in ([], [saving]))
+    saved, plain = (design.simulate(*deepcopy(arguments)).cycles for design in designs)
+    assert saved <= plain + 4
+
+
+def test_products_of_different_sizes_share_if_none_has_its_like():
+    design = hlsgen.compile(mixed, memory="ram")
+    (unit,) = shared_units(design._compiled.graph)
+    assert unit.lines == marked(mixed, "site")
+    a, b, out = -numbers(np.int16), numbers(np.int32) << 12, np.zeros(N, np.int32)
+    design.simulate(a, b, out)
+    assert list(out) == list(b * b[np.arange(N) ^ 1] ^ a * b)
+
+
+def test_a_loop_that_might_have_been_static_says_why_it_is_not():
+    lines = list(summary(hlsgen.compile(rivals, memory="ram")._compiled))
+    assert sum("no static region, as it would keep `a` from" in line for line in lines) == 2
+    assert not any("static" in line for line in summary(hlsgen.compile(rivals)._compiled))
 
 
 @pytest.mark.parametrize(
