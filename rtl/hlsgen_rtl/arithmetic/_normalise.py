@@ -84,7 +84,7 @@ class Normaliser:
             path = (("logic", max(stride, self._format.exponent_width)), ("logic", 2), *path)
         elif is_first:
             path = (("logic", self._format.exponent_width), *path)
-        elif searches and stride > 4:
+        elif searches and stride > 2:
             path = (("logic", stride + 3),)
         elif not level:
             path = (("logic", 4), *path)
