@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 
+@cache
 def size_of(width: int) -> int:
     """The bytes that hold `width` bits: 1, 2, 4 or a multiple of 8."""
     return 1 << max((width - 1).bit_length() - 3, 0) if width <= 64 else -(-width // 64) * 8

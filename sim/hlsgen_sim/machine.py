@@ -156,29 +156,36 @@ class _Program:
         def place(home: tuple[int, Field]) -> Pointer:
             return code.pointers[home[0]] + home[1].offset
 
-        def operand(node: Node) -> Word:
+        def as_stored(node: Node) -> Word:
             if node.op == "const":
-                return code.const(node.value, container(node.width))
+                return code.const(node.value, 8 * size_of(node.width))
             if node in computed:
                 return computed[node]
             # Loading again is cheaper than keeping the value in a register until it spills.
-            block, field = homes[node]
-            return code.pointers[block][field]
+            if node not in addresses:
+                addresses[node] = place(homes[node])
+            return addresses[node].load(size_of(node.width))
+
+        def operand(node: Node) -> Word:
+            if node.op == "const":
+                return code.const(node.value, container(node.width))
+            return as_stored(node).to(container(node.width))
 
         def row(read: Node) -> Pointer:
             return self._word_at(code, read.value, operand(read.args[0]), size_of(read.width))
 
         def in_registers(node: Node) -> Word:
             if node.op in _SOURCES:
-                return operand(node)
+                return as_stored(node)
             if node.op == "read":
-                word = row(node).load(size_of(node.width)).to(container(node.width))
+                word = row(node).load(size_of(node.width))
             elif node.op in wide.INSPECTIONS and wide.is_wide(node.args[0]):
                 word = wide.inspect(code, node, [place(homes[arg]) for arg in node.args])
             else:
-                word = _compute(node, [operand(arg) for arg in node.args])
-            computed[node] = word
-            return word
+                fetch = as_stored if node.op in _AT_ANY_SIZE else operand
+                word = _compute(node, [fetch(arg) for arg in node.args])
+            computed[node] = word.to(8 * size_of(node.width))
+            return computed[node]
 
         def in_memory(node: Node) -> Pointer:
             result = place(homes[node])
@@ -195,6 +202,7 @@ class _Program:
         for start in range(0, len(order), _NODES_PER_FUNCTION):
             code = Function(f"logic{start}", 2)
             computed: dict[Node, Word] = {}
+            addresses: dict[Node, Pointer] = {}
             for node in order[start : start + _NODES_PER_FUNCTION]:
                 if wide.is_wide(node):
                     result = in_memory(node)
@@ -250,11 +258,14 @@ _EXACT: dict[str, Callable[[Word, Word], Word]] = {
     "eq": Word.equals,
     "ult": operator.lt,
 }
+_AT_ANY_SIZE = frozenset((*_EXACT, "add", "sub", "not", "mux", "slice", "cat"))
+"""These take operands as they are stored, which spares LLVM an extension and a truncation."""
 
 
 def _compute(node: Node, operands: list[Word]) -> Word:
     """An operation on words whose spare bits are 0, and whose result's are too."""
-    a, b, width, bits = operands[0], operands[-1], node.width, container(node.width)
+    a, b, width = operands[0], operands[-1], node.width
+    bits = 8 * size_of(width) if node.op in _AT_ANY_SIZE else container(width)
 
     def signed(word: Word) -> Word:
         spare = word.bits - node.args[0].width
@@ -267,8 +278,10 @@ def _compute(node: Node, operands: list[Word]) -> Word:
     match node.op:
         case "not":
             return a ^ ((1 << width) - 1)
-        case "mux":
-            return a.choose(operands[1], b)
+        case "mux" if width == 1:
+            return b ^ (a & (operands[1] ^ b))
+        case "mux":  # x86 would choose between bytes by a branch.
+            return a.choose(operands[1].to(max(bits, 32)), b)
         case "slice":
             word = (a >> node.value if node.value else a).to(bits)
             return word if node.value + width == node.args[0].width else word.low(width)

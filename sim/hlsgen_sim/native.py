@@ -6,9 +6,11 @@ It prints text directly: llvmlite's own builder would take longer than LLVM does
 import ctypes
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from threading import Thread
 from typing import Any
 
@@ -22,6 +24,8 @@ _DECLARATIONS = (
     "declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)",
     "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)",
 )
+_LINES_PER_MODULE = 20_000
+"""LLVM holds a whole module in memory, at some 300 bytes a line."""
 
 
 def container(width: int) -> int:
@@ -138,16 +142,20 @@ class Function:
         self._locals: list[str] = []
         self.lines: list[str] = []
 
-    def __str__(self) -> str:
+    @property
+    def prototype(self) -> str:
         parameters = ", ".join(map(str, [*self.pointers, *self.words]))
-        head = f"define i64 @{self.name}({parameters}) {self._attributes} {{"
+        return f"i64 @{self.name}({parameters}) {self._attributes}"
+
+    def __str__(self) -> str:
+        head = f"define {self.prototype} {{"
         return "\n".join([head, *self._locals, *self.lines, "ret i64 0", "}"])
 
     def emit(self, line: str) -> None:
         self.lines.append(line)
 
     def value(self, instruction: str, bits: int) -> Word:
-        name = f"%v{len(self.lines)}"
+        name = f"%{len(self.lines) + 1}"  # Numbers need no symbol table. The entry block is 0.
         self.lines.append(f"{name} = {instruction}")
         return Word(self, name, bits)
 
@@ -203,33 +211,55 @@ def _dispose(*resources: Any) -> None:
         resource.close()
 
 
+def _modules(functions: Sequence[Function]) -> Iterator[str]:
+    """Each defines some of the functions, and declares the others."""
+    ends = accumulate(len(code.lines) for code in functions)
+    homes = {code: end // _LINES_PER_MODULE for code, end in zip(functions, ends, strict=True)}
+    for module in dict.fromkeys(homes.values()):
+        parts = (str(x) if homes[x] == module else f"declare {x.prototype}" for x in functions)
+        yield "\n".join([*_DECLARATIONS, *parts])
+
+
+def _object_code(text: str, machine: Any) -> bytes:
+    built: Future[bytes] = Future()
+
+    def build() -> None:
+        try:
+            with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+                module.triple = llvm.get_process_triple()
+                code = machine.emit_object(module)
+            built.set_result(code)
+        except Exception as error:
+            built.set_exception(error)
+
+    # LLVM is deaf to Ctrl-C, but a thread that waits for it is not.
+    Thread(target=build, daemon=True).start()
+    return built.result()
+
+
 class Library:
     """Compiled functions, which last as long as this object does."""
 
     def __init__(self, functions: Sequence[Function], optimise: bool) -> None:
         target, cpu, features = _host()
         machine = target.create_target_machine(cpu, features, opt=int(optimise), jit=True)
-        context = llvm.create_context()
-        text = "\n".join([*_DECLARATIONS, *map(str, functions)])
         triple, versions = llvm.get_process_triple(), (llvmlite.__version__, llvm.llvm_version_info)
-        entry = Entry("machine code", repr((triple, cpu, features, versions, optimise)), text)
-        cached = entry.load()
-        module = llvm.parse_assembly(text if cached is None else "", context)
-        module.triple = triple
-        self._engine = llvm.create_mcjit_compiler(module, machine)
-        built: list[bytes] = []
-        if cached is None:
-            self._engine.set_object_cache(lambda _module, code: built.append(code))
-        else:
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(cached))
+        settings = repr((triple, cpu, features, versions, optimise))
+        objects = []
+        for text in _modules(functions):
+            entry = Entry("machine code", settings, text)
+            if (built := entry.load()) is None:
+                entry.store(built := _object_code(text, machine))
+            objects.append(built)
+        context = llvm.create_context()
+        empty = llvm.parse_assembly("", context)
+        empty.triple = triple
+        self._engine = llvm.create_mcjit_compiler(empty, machine)
         # The engine owns the module, and must go before the context does.
         weakref.finalize(self, _dispose, self._engine, context)
-        # LLVM is deaf to Ctrl-C, but a thread that waits for it is not.
-        building = Thread(target=lambda: self._engine.finalize_object(), daemon=True)
-        building.start()
-        building.join()
-        if built:
-            entry.store(built.pop())
+        for built in objects:
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(built))
+        self._engine.finalize_object()
         self._arities = {code.name: len(code.pointers) + len(code.words) for code in functions}
 
     def address(self, name: str) -> int:

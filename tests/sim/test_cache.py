@@ -147,3 +147,14 @@ def test_a_second_run_of_the_command_stores_nothing(home, example):
     first = entries_after_a_run("1")
     assert len(first) == 3  # The netlist, its code and the bench's.
     assert entries_after_a_run("2") == first
+
+
+def test_functions_call_one_another_across_modules_that_are_cached_apart(home, monkeypatch):
+    monkeypatch.setattr(native, "_LINES_PER_MODULE", 1)
+    inner, outer = native.Function("inner", 0, 1), native.Function("outer", 0, 1)
+    inner.leave(inner.words[0] * 3)
+    outer.leave(outer.call(inner, outer.words[0]) + 1)
+    for _ in range(2):
+        library = native.Library([outer, inner], optimise=False)
+        assert library.function("outer")(5) == 16
+        assert len(list(home.iterdir())) == 2
