@@ -14,6 +14,7 @@ from hlsgen.ir.graph import Compute, Value
 from hlsgen.target import units
 from hlsgen.target.options import Options
 from hlsgen_rtl.handshake import data_register
+from hlsgen_rtl.netlist import assign, new_signal
 
 _OPERATIONS_SHOWN = 4
 
@@ -60,19 +61,19 @@ class Stages:
             values = list(step.apply(self.m, values))
             if step is not steps[-1]:
                 values = [self.named(bits, Signal(bits.shape(), name=name)) for bits in values]
-        result = Signal(node.output.width, name=node.output.label or name)
+        result = new_signal(node.output.width, node.output.label or name)
         self.ready[node.output] = now, [self.named(values[0], result)]
 
     def named(self, bits: Bits, signal: Signal) -> Bits:
-        self.m.d.comb += signal.eq(bits)
+        assign(self.m, signal, bits)
         return signal
 
     def load(self, register: Signal, bits: Bits, enable: Bits | None) -> Signal:
         if enable is None:
-            self.m.d.sync += register.eq(bits)
+            assign(self.m, register, bits, "sync")
         else:
             with self.m.If(enable):
-                self.m.d.sync += register.eq(bits)
+                assign(self.m, register, bits, "sync")
         return register
 
     def _delayed(self, bits: Bits, value: Value, cycle: int) -> Bits:

@@ -14,6 +14,7 @@ from hlsgen.ir.graph import Constant, Value
 from hlsgen.ir.storage import Memory, Stream
 from hlsgen.target.options import Options
 from hlsgen_rtl.call import CallControl
+from hlsgen_rtl.netlist import assign, new_signal
 
 Part = TypeVar("Part", bound=Elaboratable)
 Handshakes = Mapping[Channel, tuple[Signal, Signal]]
@@ -74,24 +75,27 @@ class Wiring:
                 trail.append(key)
                 channel, wire = source
             else:
-                self._signals[key] = Signal(wire.width, name=wire.label or "value")
+                self._signals[key] = new_signal(wire.width, wire.label or "value")
         self._signals.update(dict.fromkeys(trail, self._signals[key]))
         return self._signals[key]
 
     def packed(self, channel: Channel | None, wires: Iterable[Value]) -> Bits:
-        return Cat(self.bits(channel, wire) for wire in wires)
+        parts = [self.bits(channel, wire) for wire in wires]
+        return parts[0] if len(parts) == 1 else Cat(*parts)
 
     def take(self, channel: Channel, sink: stream.Interface, wires: Sequence[Value] = ()) -> None:
         valid, ready = self.handshakes[channel]
-        self.m.d.comb += [sink.valid.eq(valid), ready.eq(sink.ready)]
+        assign(self.m, sink.valid, valid)
+        assign(self.m, ready, sink.ready)
         if wires:
-            self.m.d.comb += sink.payload.eq(self.packed(channel, wires))
+            assign(self.m, sink.payload, self.packed(channel, wires))
 
     def give(self, source: stream.Interface, channel: Channel, wires: Sequence[Value] = ()) -> None:
         valid, ready = self.handshakes[channel]
-        self.m.d.comb += [valid.eq(source.valid), source.ready.eq(ready)]
+        assign(self.m, valid, source.valid)
+        assign(self.m, source.ready, ready)
         if wires:
-            self.m.d.comb += self.packed(channel, wires).eq(source.payload)
+            self.drive(channel, wires, source.payload)
 
     def receive(self, link: Channel, sink: stream.Interface) -> None:
         self.take(link, sink, link.wires)
@@ -102,7 +106,8 @@ class Wiring:
     def join(self, first: Channel, second: Channel) -> None:
         """Makes the two one handshake."""
         (valid, ready), (next_valid, next_ready) = self.handshakes[first], self.handshakes[second]
-        self.m.d.comb += [next_valid.eq(valid), ready.eq(next_ready)]
+        assign(self.m, next_valid, valid)
+        assign(self.m, ready, next_ready)
 
     def drive(self, channel: Channel, wires: Iterable[Value], bits: Bits) -> None:
-        self.m.d.comb += self.packed(channel, wires).eq(bits)
+        assign(self.m, self.packed(channel, wires), bits)

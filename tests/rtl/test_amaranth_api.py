@@ -8,11 +8,24 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from amaranth.hdl import Array, Cat, Fragment, Instance, Module, Mux, ResetInserter, Signal
+from amaranth.back import rtlil
+from amaranth.hdl import (
+    Array,
+    Cat,
+    DriverConflict,
+    Fragment,
+    Instance,
+    Module,
+    Mux,
+    ResetInserter,
+    Signal,
+    signed,
+)
 from amaranth.lib.memory import Memory
 from amaranth.sim import Simulator
 
-from hlsgen_rtl.netlist import may_go_unused, preload, simulator_state
+from hlsgen_rtl.netlist import assign, flatten, may_go_unused, new_signal, preload, simulator_state
+from hlsgen_rtl.netlist._amaranth import copy_signal
 
 ROOT = Path(__file__).parents[2]
 READER = "rtl/hlsgen_rtl/netlist/_amaranth.py"
@@ -87,7 +100,7 @@ def test_classes_and_their_fields(name):
 
 def test_every_private_class_that_the_reader_names_exists():
     names = set(re.findall(r"\b_(?:ast|mem)\.[A-Z]\w+", (ROOT / READER).read_text("utf-8")))
-    assert names - set(SAMPLES) == {"_ast.Print", "_ast.Property"}
+    assert names - set(SAMPLES) == {"_ast.DUID", "_ast.Print", "_ast.Property"}
     assert all(isinstance(private(name), type) for name in names)
 
 
@@ -132,6 +145,42 @@ def test_preloading_and_the_simulators_state():
     simulator = Simulator(m)
     follow(simulator, "_engine._state.slots", "Simulator")
     assert (7, 9, 0) in simulator_state(simulator), moved("a simulator's slots, with `data`")
+
+
+def test_signals_made_without_the_constructor_have_all_its_fields():
+    def fields(signal):
+        own = {"duid": None, "src_loc": None, "_format": repr(vars(signal._format))}
+        return vars(signal) | own
+
+    plain, unusual = Signal(5, name="a"), Signal(signed(4), name="b", init=-3, reset_less=True)
+    for made, expected in (new_signal(5, "a"), plain), (copy_signal(unusual), unusual):
+        assert fields(made) == fields(expected), moved("these fields of a Signal")
+        assert made.duid > expected.duid, moved("a number for each Signal")
+
+
+def test_assign_adds_the_statement_that_a_domain_would():
+    def design(add):
+        m, a, b = Module(), Signal(4, name="a"), Signal(2, name="b")
+        with m.If(a[0]):
+            add(m, a, a + 1, "sync")
+        add(m, Cat(b), a, "comb")
+        add(m, a[1], b, "sync")
+        return repr(Fragment.get(m, None).statements), rtlil.convert(m, ports=[b], emit_src=False)
+
+    def as_usual(m, target, value, domain):
+        m.d[domain] += target.eq(value)
+
+    assert design(assign) == design(as_usual), moved("a Module's list of statements")
+
+
+def test_a_conflict_that_assign_makes_is_refused():
+    m, a = Module(), Signal(4)
+    assign(m, a, B)
+    assign(m, a[1], B, "sync")
+    with pytest.raises(DriverConflict):
+        flatten(m, [B], [a])
+    with pytest.raises(DriverConflict):
+        rtlil.convert(m, ports=[a, B])
 
 
 def test_no_other_module_names_what_is_private():

@@ -1,5 +1,6 @@
-"""Reads Amaranth's fragments. This is the one module that touches Amaranth's private API.
+"""Reads Amaranth's fragments, and makes its commonest objects quickly.
 
+This is the one module that touches Amaranth's private API.
 `tests/rtl/test_amaranth_api.py` lists what it relies on.
 """
 
@@ -13,9 +14,11 @@ from amaranth.hdl import (
     Const,
     DomainError,
     Elaboratable,
+    Format,
     Fragment,
     Instance,
     IOBufferInstance,
+    Module,
     ResetSignal,
     Signal,
     Value,
@@ -37,6 +40,9 @@ from hlsgen_rtl.netlist._nodes import SECTION_MARK, Memory, Node, Write
 _ast: Any = import_module("amaranth.hdl._ast")
 _mem: Any = import_module("amaranth.hdl._mem")
 
+_HERE = (__file__, 0)
+"""The source location of what is made here."""
+
 Placed = Mapping[int, tuple[Description, Sequence[Signal]]]
 """The template and the ports of each replica, by the `id` of the empty fragment in its place."""
 
@@ -51,6 +57,41 @@ def preload(memory: Any, words: Sequence[int]) -> None:
     if len(words) > memory.depth or any(word >> memory.shape for word in words):
         raise ValueError(f"the words do not fit {memory.depth} of {memory.shape} bits")
     memory.init._raw[: len(words)] = words
+
+
+def new_signal(width: int, name: str) -> Signal:
+    """`Signal(width, name=name)`, without the casts that take most of that constructor's time."""
+    return _signal(name, width, False, 0, False)
+
+
+def copy_signal(original: Any) -> Signal:
+    """Another signal of the same name, shape, initial value and reset."""
+    return _signal(
+        original.name, original._width, original._signed, original._init, original._reset_less
+    )
+
+
+def _signal(name: str, width: int, signed: bool, init: int, reset_less: bool) -> Signal:
+    signal: Any = object.__new__(Signal)
+    _ast.DUID.__init__(signal)
+    signal.src_loc, signal.name, signal._width, signal._signed = _HERE, name, width, signed
+    signal._init, signal._reset_less, signal._attrs, signal._decoder = init, reset_less, {}, None
+    signal._format = object.__new__(Format)
+    signal._format._chunks = ((signal, ""),)
+    made: Signal = signal
+    return made
+
+
+def assign(m: Module, target: Value, value: Value, domain: str = "comb") -> None:
+    """`m.d[domain] += target.eq(value)`, without Amaranth's search for conflicts bit by bit.
+
+    They are still refused when the whole design is read, by Amaranth or by `flatten`.
+    """
+    statement = object.__new__(_ast.Assign)
+    statement.src_loc, statement._lhs, statement._rhs = _HERE, Value.cast(target), Value.cast(value)
+    module: Any = m
+    module._flush_ctrl()
+    module._statements.setdefault(domain, []).append(statement)
 
 
 def simulator_state(simulator: Any) -> tuple[object, ...]:
@@ -76,6 +117,14 @@ def translate(
 ) -> Description:
     """The wires of a `sync` domain that the design does not declare are left undriven."""
     return _Translator(fragments, placed).translate(fragments[0], inputs, outputs)
+
+
+def _width(value: Any) -> int:
+    """`len(value)`, which would make and check a `Shape` for each signal in it."""
+    if type(value) is _ast.Concat:
+        return sum(map(_width, value.parts))
+    width: int = value._width if type(value) is Signal else len(value)
+    return width
 
 
 def _is_section(fragment: Any) -> bool:
@@ -171,7 +220,7 @@ class _Translator:
         for statement in statements:
             kind = type(statement)
             if kind is _ast.Assign:
-                value = operators.fit(self.make, self._number(statement.rhs), len(statement.lhs))
+                value = operators.fit(self.make, self._number(statement.rhs), _width(statement.lhs))
                 self._assign(statement.lhs, 0, value, condition)
             elif kind is _ast.Switch:
                 for taken, case in self._cases(statement, condition):
@@ -213,7 +262,7 @@ class _Translator:
 
     def _assign_within(self, target: Any, low: int, value: Node, condition: Node) -> int:
         """Drops the bits that fall outside `target`, and gives its width."""
-        width = len(target)
+        width = _width(target)
         start, end = max(low, 0), min(low + value.width, width)
         if start < end:
             self._assign(target, start, self.make.slice(value, start - low, end - start), condition)
@@ -222,11 +271,10 @@ class _Translator:
     def _wire(self, signal: Any) -> Node:
         number = self._numbers.get(id(signal))
         if number is None:
-            shape = signal.shape()
-            wire = Node("wire", shape.width, (), signal.init & ((1 << shape.width) - 1))
-            number = self._numbers[id(signal)] = wire, shape.signed
+            wire = Node("wire", signal._width, (), signal._init & ((1 << signal._width) - 1))
+            number = self._numbers[id(signal)] = wire, signal._signed
             self.make.wires[wire] = Wire(signal.name, self._scope)
-            if signal.reset_less:
+            if signal._reset_less:
                 self._reset_less.add(wire)
         self._mentions[number[0]] = None
         return number[0]

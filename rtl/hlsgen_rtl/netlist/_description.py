@@ -8,7 +8,7 @@ A term is a `Node` that may also have one of these operations:
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -137,10 +137,12 @@ class Description(Builder):
             self.registers[register] = Register(after, clock)
             self.drive(wire, low, register, scope)
 
-    def _outcomes(
-        self, default: Node, assignments: Sequence[Assignment]
-    ) -> Iterator[tuple[int, Node]]:
+    def _outcomes(self, default: Node, assignments: Sequence[Assignment]) -> list[tuple[int, Node]]:
         """The value of each range of bits that the same assignments cover. The last one wins."""
+        if len(assignments) == 1:  # As for most signals.
+            condition, low, value = assignments[0]
+            if condition.op == "const" and condition.value:
+                return [(low, value)]
         cuts = sorted({cut for _, low, value in assignments for cut in (low, low + value.width)})
         ranges = list(pairwise(cuts))
         terms: dict[int, Node] = {}
@@ -152,7 +154,7 @@ class Description(Builder):
                     before = terms.get(low) or self.slice(default, low, high - low)
                     term = self.apply("mux", condition, term, before)
                 terms[low] = term
-        return ((low, terms[low]) for low in cuts if low in terms)
+        return [(low, terms[low]) for low in cuts if low in terms]
 
     def add_replica(
         self, template: "Description", ports: list[Node], clock: Node, reset: Node, scope: Scope

@@ -7,7 +7,13 @@ from typing import Any
 from amaranth.hdl import Const, Elaboratable, Module, Signal, Value, ValueCastable
 from amaranth.lib import wiring
 
-from hlsgen_rtl.netlist._amaranth import elaborate, empty_fragment, may_go_unused, translate
+from hlsgen_rtl.netlist._amaranth import (
+    copy_signal,
+    elaborate,
+    empty_fragment,
+    may_go_unused,
+    translate,
+)
 from hlsgen_rtl.netlist._description import Description
 
 
@@ -57,8 +63,7 @@ def _with_attributes(original: object, attributes: dict[str, Any]) -> Any:
 def _copy(port: Any, pairs: dict[int, tuple[Signal, Signal]]) -> Any:
     if type(port) is Signal:
         if id(port) not in pairs:
-            copy = Signal(port.shape(), name=port.name, init=port.init, reset_less=port.reset_less)
-            pairs[id(port)] = port, copy
+            pairs[id(port)] = port, copy_signal(port)
         return pairs[id(port)][1]
     if isinstance(port, Const):
         return port
