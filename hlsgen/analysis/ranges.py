@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import permutations
 
 from hlsgen.ir import operations as op
@@ -72,6 +73,14 @@ def conjuncts(condition: Value, most: float = math.inf) -> Iterator[Value]:
                 yield value
 
 
+@lru_cache(maxsize=4096)
+def _range_of(
+    operation: op.Operation, width: int, operands: tuple[Interval, ...], widths: tuple[int, ...]
+) -> Interval:
+    """Cached, as most nodes of a large kernel ask one of a few questions, and in every pass."""
+    return operation.range_of(list(map(Ranged, operands, widths)), width)
+
+
 class Ranges:
     def __init__(self, function: Function) -> None:
         self._intervals: dict[Value, Interval] = {}
@@ -98,8 +107,8 @@ class Ranges:
         return Ranged(self[value], value.width)
 
     def _transfer(self, node: Compute, operands: list[Interval]) -> Interval:
-        ranged = [Ranged(x, value.width) for x, value in zip(operands, node.inputs, strict=True)]
-        return node.operation.range_of(ranged, node.output.width)
+        widths = tuple([value.width for value in node.inputs])
+        return _range_of(node.operation, node.output.width, tuple(operands), widths)
 
     def _region(self, region: Region) -> None:
         for node in region.nodes:
