@@ -81,7 +81,7 @@ class Graph:
             element: [x.producer for x in element.inputs if follows(element, x)]
             for element in self.elements
         }
-        return list(TopologicalSorter(before).static_order())
+        return _topological_order(before)
 
     def in_order_of_valid(self) -> list[Element]:
         """Each after those whose valid passes through it in the same cycle."""
@@ -103,6 +103,25 @@ class Graph:
             element: f"{element.mnemonic()}{number}{_suffix(element.subject)}"
             for number, element in enumerate(self.elements)
         }
+
+
+def _topological_order(before: dict[Element, list[Element]]) -> list[Element]:
+    """That of `graphlib`, which takes twice as long, as it first searches for a cycle."""
+    after: dict[Element, list[Element]] = {}
+    for element, producers in before.items():
+        after.setdefault(element, [])
+        for producer in producers:
+            after.setdefault(producer, []).append(element)
+    awaited = {element: len(before.get(element, ())) for element in after}
+    order = [element for element in after if not awaited[element]]
+    for element in order:
+        for consumer in after[element]:
+            awaited[consumer] -= 1
+            if not awaited[consumer]:
+                order.append(consumer)
+    if len(order) < len(after):
+        TopologicalSorter(before).prepare()  # Raises a `CycleError` that names the cycle.
+    return order
 
 
 def _suffix(subject: str) -> str:

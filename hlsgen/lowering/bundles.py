@@ -49,7 +49,7 @@ def _graph_of(loop: Loop) -> nx.DiGraph:
     return graph
 
 
-def _reached(graph: nx.DiGraph, sources: set[int]) -> set[int]:
+def _reached(graph: nx.DiGraph, sources: set[Value]) -> set[object]:
     return {node for layer in nx.bfs_layers(graph, sources) for node in layer}
 
 
@@ -187,15 +187,17 @@ class Bundling:
         """All that each value waits for, through the loop's back edges too."""
         waits: dict[Value, int] = {}
         inside = _defined_in(loop)
-        condensed = nx.condensation(graph)
-        for component in nx.topological_sort(condensed):
-            members, total = condensed.nodes[component]["members"], 0
+        # Each component is found after all those that it leads to.
+        for members in reversed(list(nx.strongly_connected_components(graph))):
+            total = 0
             for value in members:
                 if value in inside:
                     total |= self._own.get(value, 0)
                 elif unextended(value) not in held and value.node is not loop:
                     total |= self._waits[value]
-                total = reduce(or_, (waits.get(x, 0) for x in graph.predecessors(value)), total)
+                for source in graph.predecessors(value):
+                    if source not in members:
+                        total |= waits[source]
             waits |= dict.fromkeys(members, total)
         return waits
 
@@ -214,13 +216,14 @@ class Bundling:
             for value in (*(v.before for v in bundle.variables), *bundle.constants):
                 graph.add_edges_from([(value, bundle), (bundle, value)])
         pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.apart]
-        impure = _defined_in(loop) - {node.output for node in pure}
+        impure = {x for x in _defined_in(loop) - {node.output for node in pure} if x in graph}
         queues = Put | Get | Request | Announce | Allocate
         talks = any(isinstance(node, queues) for node in loop.body.walk())
-        condensed = nx.condensation(graph)
-        cycle_of = condensed.graph["mapping"]
-        slow = {cycle_of[value] for value in impure if value in cycle_of}
-        waiting, awaited = _reached(condensed, slow), _reached(condensed.reverse(copy=False), slow)
+        cycles = enumerate(nx.strongly_connected_components(graph))
+        cycle_of = {member: number for number, members in cycles for member in members}
+        slow = {cycle_of[value] for value in impure}
+        waiting = _reached(graph, impure)
+        awaited = _reached(graph.reverse(copy=False), impure) if talks else set()
         bundles_in = Counter(cycle_of[bundle] for bundle in bundles)
         logic_in = defaultdict(list)
         for node in pure:
@@ -228,7 +231,7 @@ class Bundling:
         for bundle in bundles:
             cycle = cycle_of[bundle]
             # Whatever has no operand to wait for waits for the first bundle.
-            if cycle in waiting and (bundle is bundles[0] or (talks and cycle in awaited)):
+            if bundle in waiting and (bundle is bundles[0] or bundle in awaited):
                 continue
             if cycle not in slow and bundles_in[cycle] == 1:
                 delay = max(arrivals(logic_in[cycle], {}, self._options).values(), default=0)
