@@ -88,7 +88,9 @@ def assign(m: Module, target: Value, value: Value, domain: str = "comb") -> None
     They are still refused when the whole design is read, by Amaranth or by `flatten`.
     """
     statement = object.__new__(_ast.Assign)
-    statement.src_loc, statement._lhs, statement._rhs = _HERE, Value.cast(target), Value.cast(value)
+    statement.src_loc = _HERE
+    statement._lhs = target if type(target) is Signal else Value.cast(target)
+    statement._rhs = value if type(value) is Signal else Value.cast(value)
     module: Any = m
     module._flush_ctrl()
     module._statements.setdefault(domain, []).append(statement)
@@ -121,9 +123,10 @@ def translate(
 
 def _width(value: Any) -> int:
     """`len(value)`, which would make and check a `Shape` for each signal in it."""
-    if type(value) is _ast.Concat:
-        return sum(map(_width, value.parts))
-    width: int = value._width if type(value) is Signal else len(value)
+    kind = type(value)
+    if kind is _ast.Concat:
+        return sum([_width(part) for part in value.parts])
+    width: int = value._width if kind is Signal else len(value)
     return width
 
 
@@ -280,7 +283,7 @@ class _Translator:
         return number[0]
 
     def _bits(self, value: Any) -> Node:
-        return self._number(value)[0]
+        return self._wire(value) if type(value) is Signal else self._number(value)[0]
 
     def _number(self, value: Any) -> operators.Number:
         """Works out shapes on the way: `Value.shape` walks the whole expression each time."""
