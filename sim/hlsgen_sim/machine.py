@@ -210,6 +210,9 @@ class _Program:
                         if copy != homes[node]:
                             place(copy).copy_from(result, size_of(node.width))
                 else:
+                    if any(x.width > 64 for x in (node, *node.args)):
+                        # The quick selector leaves this, and its block so far, to the slow one.
+                        code.begin_block()
                     word = in_registers(node)
                     for block, field in stores.get(node, ()):
                         code.pointers[block][field] = word

@@ -35,7 +35,7 @@ def container(width: int) -> int:
 
 def _binary(instruction: str, bits: int | None = None) -> Callable[["Word", "Word | int"], "Word"]:
     def method(self: "Word", other: "Word | int") -> "Word":
-        text = f"{instruction} {self}, {self.like(other).text}"
+        text = f"{instruction} i{self.bits} {self.text}, {self.like(other).text}"
         return self.code.value(text, bits or self.bits)
 
     return method
@@ -88,10 +88,10 @@ class Word:
         return self.code.value(f"select {self.to(1)}, {a}, {a.like(b)}", a.bits)
 
     def choose_place(self, a: "Pointer", b: "Pointer") -> "Pointer":
-        return Pointer(self.code, self.code.value(f"select {self.to(1)}, {a}, {b}", 64).text)
+        return Pointer(self.code, self.code.define(f"select {self.to(1)}, {a}, {b}"))
 
     def pointer(self) -> "Pointer":
-        return Pointer(self.code, self.code.value(f"inttoptr {self} to ptr", 64).text)
+        return Pointer(self.code, self.code.define(f"inttoptr {self} to ptr"))
 
 
 @dataclass(slots=True, eq=False)
@@ -106,10 +106,10 @@ class Pointer:
 
     def __add__(self, offset: Word | int) -> "Pointer":
         index = offset if isinstance(offset, Word) else f"i64 {offset}"
-        return Pointer(self.code, self.code.value(f"getelementptr i8, {self}, {index}", 64).text)
+        return Pointer(self.code, self.code.define(f"getelementptr i8, ptr {self.text}, {index}"))
 
     def load(self, size: int) -> Word:
-        return self.code.value(f"load i{8 * size}, {self}, align 1", 8 * size)
+        return self.code.value(f"load i{8 * size}, ptr {self.text}, align 1", 8 * size)
 
     def store(self, size: int, value: Word | int) -> None:
         word = value.to(8 * size) if isinstance(value, Word) else self.code.const(value, 8 * size)
@@ -154,10 +154,14 @@ class Function:
     def emit(self, line: str) -> None:
         self.lines.append(line)
 
-    def value(self, instruction: str, bits: int) -> Word:
+    def define(self, instruction: str) -> str:
+        """Gives the name of its result."""
         name = f"%{len(self.lines) + 1}"  # Numbers need no symbol table. The entry block is 0.
         self.lines.append(f"{name} = {instruction}")
-        return Word(self, name, bits)
+        return name
+
+    def value(self, instruction: str, bits: int) -> Word:
+        return Word(self, self.define(instruction), bits)
 
     def const(self, value: int, bits: int = 64) -> Word:
         value &= (1 << bits) - 1
@@ -176,6 +180,10 @@ class Function:
     def leave(self, result: Word | int) -> None:
         self.emit(f"ret {result.to(64) if isinstance(result, Word) else self.const(result)}")
         self.emit(f"unreached{len(self.lines)}:")
+
+    def begin_block(self) -> None:
+        label = f"block{len(self.lines)}"
+        self.emit(f"br label %{label}\n{label}:")
 
     @contextmanager
     def when(self, condition: Word) -> Iterator[None]:
