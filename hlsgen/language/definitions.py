@@ -136,6 +136,7 @@ class _Reader(syntax.Copier):
 
     def __init__(self, definition: Definition, constants: dict[str, object]) -> None:
         self.definition, self.constants = definition, constants
+        self._annotations: dict[str, Declared] = {}
 
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
         path: list[str] = []
@@ -155,11 +156,17 @@ class _Reader(syntax.Copier):
 
     visit_Attribute = visit_Name
 
+    def _declared(self, annotation: ast.expr) -> Declared:
+        text = ast.unparse(annotation)
+        if text not in self._annotations:
+            meaning = self.definition.evaluate(text, annotation)
+            _Reader(self.definition, {}).visit(annotation)
+            self._annotations[text] = declared(meaning, bare_int=None)
+        return self._annotations[text]
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         if isinstance(node.target, ast.Name):
-            annotation = self.definition.evaluate(ast.unparse(node.annotation), node.annotation)
-            _Reader(self.definition, {}).visit(node.annotation)
-            name, new = node.target.id, declared(annotation, bare_int=None)
+            name, new = node.target.id, self._declared(node.annotation)
             old = self.definition.types.get(name)
             if old is not None and new is not None and old != new:
                 raise Refused(

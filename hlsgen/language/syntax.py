@@ -12,6 +12,9 @@ from typing import Any
 from hlsgen.errors import Location, Refused
 
 _FRAMES = 40_000
+_WITH_CHILDREN = (ast.AST, list)
+_SYMBOLS = (ast.expr_context, ast.operator)
+"""They have no fields and no location, so trees can share them."""
 
 
 @contextmanager
@@ -36,13 +39,16 @@ class Copier:
         if isinstance(node, list):
             visited = [self.visit(item) for item in node]
             return [x for item in visited for x in (item if isinstance(item, list) else [item])]
-        if not isinstance(node, ast.AST):
+        if not isinstance(node, ast.AST) or isinstance(node, _SYMBOLS):
             return node
         return getattr(self, f"visit_{type(node).__name__}", self.copy)(node)
 
     def copy(self, node: Any) -> Any:
-        fields = {name: self.visit(value) for name, value in ast.iter_fields(node)}
-        return ast.copy_location(type(node)(**fields), node)
+        fields_and_location = vars(node).copy()
+        for name, value in vars(node).items():
+            if isinstance(value, _WITH_CHILDREN):
+                fields_and_location[name] = self.visit(value)
+        return type(node)(**fields_and_location)
 
 
 def source_lines(function: FunctionType) -> list[str]:

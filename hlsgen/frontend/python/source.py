@@ -57,6 +57,7 @@ class PythonSource:
         return self._translation
 
     @cached_property
+    @collector_paused()
     def _software(self) -> Software:
         return Software(self._kernel, self._translated.watches)
 
