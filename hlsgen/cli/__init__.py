@@ -1,5 +1,6 @@
 """The `hlsgen` command. The program's output goes to standard output, ours to standard error."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -7,10 +8,15 @@ from hlsgen.cli.arguments import parse
 from hlsgen.process.task import Task
 from hlsgen.process.terminal import say
 
+_OBJECTS_PER_COLLECTION = 100_000
+"""At Python's own rate, the collector scans a large kernel's graphs again and again."""
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """A caller that gives `argv` keeps its process: its signals, and the ways in which it ends."""
     arguments = parse(list(sys.argv[1:] if argv is None else argv))
+    if argv is None:
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
     task = Task(lambda error: say(f"error: {error}"), owns_process=argv is None)
 
     def work() -> None:

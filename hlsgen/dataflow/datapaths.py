@@ -31,6 +31,7 @@ from hlsgen_rtl.forks import Join
 from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.hierarchy import replica
 from hlsgen_rtl.loops import LoopRegister
+from hlsgen_rtl.netlist import assign
 
 
 @dataclass
@@ -190,7 +191,7 @@ class _Builder(Stages):
             self._keep(datapath.state, join)
         for wire in datapath.output.wires:
             if not datapath.bypass(wire):
-                m.d.comb += w.bits(datapath.output, wire).eq(self.read(wire, datapath.latency))
+                assign(m, w.bits(datapath.output, wire), self.read(wire, datapath.latency))
 
     def _keep(self, state: State, join: Join) -> None:
         w, m = self.w, self.m

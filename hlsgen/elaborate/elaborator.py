@@ -14,7 +14,7 @@ from hlsgen.elaborate.names import Names
 from hlsgen.target.options import Options
 from hlsgen_rtl.call import CallControl, DirectCall
 from hlsgen_rtl.hierarchy import Section
-from hlsgen_rtl.netlist import may_go_unused
+from hlsgen_rtl.netlist import may_go_unused, new_signal
 from hlsgen_rtl.ports import Circuit, ScalarPort
 
 _CONTROL = "call"
@@ -137,7 +137,7 @@ def circuit_of(
         for number, link in enumerate(element.sends)
     }
     handshakes = {
-        channel: (Signal(name=f"{name}_valid"), Signal(name=f"{name}_ready"))
+        channel: (new_signal(1, f"{name}_valid"), new_signal(1, f"{name}_ready"))
         for channel, name in (channels | links).items()
     }
     component = KernelComponent(graph, interface, options, names, handshakes, parts)
