@@ -191,6 +191,8 @@ class Load(Access):
         if output is self.done or self.as_register:
             return super().make_room(output, stay)
         self.capacity = stay.room
+        # A word that is read once and must wait anyway needs no way past its register.
+        self.transparent &= bool(self.loop) or not stay.waits
         return True
 
     @property

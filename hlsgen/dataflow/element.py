@@ -111,6 +111,8 @@ class Stay(NamedTuple):
     """The slots for tokens that each take one for so many cycles."""
     is_alone: bool
     """The channel is on a recurrence, which has only one token."""
+    waits: bool
+    """Its consumer is not yet ready when it comes."""
 
     @property
     def room(self) -> int:

@@ -127,7 +127,8 @@ class _Slack:
         source, loop = edge.source, edge.source.loop
         wait = max(self.released[edge.target] - self.time[source] - self._delay(edge), 0)
         cycles = source.latency_to(edge.channel) + self.lost[source] + wait
-        stay = Stay(cycles, partial(self.slots, loop), self._is_on_recurrence(edge, loop))
+        is_alone = self._is_on_recurrence(edge, loop)
+        stay = Stay(cycles, partial(self.slots, loop), is_alone, waits=wait > 0)
         if source.make_room(edge.channel, stay):
             return
         if wait and not stay.is_alone and loop is not None:
