@@ -4,6 +4,7 @@
 
 A probe is one primitive between registers. Probes of one size share a design, so that none is far
 off the critical path, where the placer would neglect it. Each figure is the median of three seeds.
+Nothing here places a 7-series part, so its probes are timed by `cell_timing.py`.
 """
 
 import json
@@ -17,6 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import cell_timing
 from amaranth.back.rtlil import convert  # type: ignore[import-untyped]
 from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -56,6 +58,8 @@ FABRICS = {
     "ice40-lp": Fabric(_with_part("ice40-lp1k", "--lp8k --package cm225"), 8),
     "gw1n": Fabric(device("gw1n-9"), 18, registered_dsps=True),
     "gw2a": Fabric(device("gw2a-18"), 18, registered_dsps=True),
+    # A DSP48E1 is 25 x 18 signed, so its narrower side holds 17 unsigned bits.
+    "xc7": Fabric(device("xc7"), 17),
 }
 
 
@@ -144,20 +148,47 @@ def periods(report: Mapping[str, Any], netlist: Netlist) -> dict[str, float]:
     return {part.removeprefix("probe_"): arrival + setup for part, arrival in arrivals.items()}
 
 
+def routed_periods(flow: Flow, rtlil: str) -> dict[str, float]:
+    netlist = flow.synthesise(rtlil, "top.kernel")
+    options = [*flow.unpinned_options(), "--detailed-timing-report"]
+    runs = [periods(flow.route(options, 500, seed), netlist) for seed in SEEDS]
+    ns = {part: statistics.median(run[part] for run in runs) for part in runs[0]}
+    if "register_0" in ns:
+        ns["register"] = statistics.median(ns[f"register_{i}"] for i in range(BARE_REGISTERS))
+    return ns
+
+
+class BareDspFlow(Flow):
+    """Keeps a probe's registers out of a 7-series DSP, so that the path through it is timed."""
+
+    def _synth_command(self) -> str:
+        return f"scratchpad -set xilinx_dsp.multonly 1; {super()._synth_command()}"
+
+
+def unplaced_periods(flow: Flow, rtlil: str) -> dict[str, float]:
+    netlist = BareDspFlow(flow.device, flow.folder).synthesise(rtlil, "top.kernel")
+    cells = json.loads((flow.folder / "top.json").read_bytes())["modules"]["top"]["cells"]
+    library = cell_timing.read_library({cell["type"] for cell in cells.values()}, flow.folder)
+    # With no LUT in the register's share, primitives in series add up to their whole path.
+    ns = {"register": cell_timing.bare_period(library)}
+    for cell, period in cell_timing.cell_periods(cells, library).items():
+        part = (netlist.part_holding(cell) or "").removeprefix("probe_")
+        ns[part] = max(ns.get(part, 0), period)
+    return ns
+
+
 def measure(fabric: Fabric) -> dict[str, object]:
     ns: dict[str, float] = {}
     groups = list(probe_groups(fabric))
+    time_probes = routed_periods if fabric.device.nextpnr else unplaced_periods
     for probes in groups:
         component = Probes(probes, with_ram=probes is groups[1])
         harness = Harness(Circuit("probes", component.ports, component), {RAM.name: 1024})
         with TemporaryDirectory() as folder:
             flow = Flow(fabric.device, Path(folder))
-            netlist = flow.synthesise(convert(harness, ports=harness.pins), "top.kernel")
-            options = [*flow.unpinned_options(), "--detailed-timing-report"]
-            runs = [periods(flow.route(options, 500, seed), netlist) for seed in SEEDS]
-        ns |= {part: statistics.median(run[part] for run in runs) for part in runs[0]}
+            ns |= time_probes(flow, convert(harness, ports=harness.pins))
 
-    register = statistics.median(ns[f"register_{i}"] for i in range(BARE_REGISTERS))
+    register = ns["register"]
     # A bare register's path has room for a LUT that a second primitive in series does not get.
     level = ns["logic_16"] - ns["logic_4"]
     primitives: dict[str, list[tuple[int, float]]] = defaultdict(list)
@@ -182,8 +213,6 @@ def measure(fabric: Fabric) -> dict[str, object]:
 
 def save(name: str, model: Mapping[str, object]) -> None:
     models = json.loads(MODELS.read_bytes()) | {name: model}
-    # No tool here can time a 7-series part, so it borrows the delays of a fast ECP5.
-    models["xc7"] = models["ecp5-8"] | {"dsp_width": 17}
     rows = (f"  {json.dumps(name)}: {json.dumps(model)}" for name, model in models.items())
     MODELS.write_text("{\n" + ",\n".join(rows) + "\n}\n")
 

@@ -77,7 +77,11 @@ def synthesise(
             median = _median_timing(flow, attached, mhz, seeds)
             notes += untimed(device, attached.area())
         elif not device.nextpnr:
-            notes = [f"the area on {device.name} is from Yosys alone; nothing is placed or timed"]
+            notes = [
+                f"the area on {device.name} is from Yosys alone; nothing is placed or timed",
+                f"the delay model of {device.name} comes from Yosys's cell timings, "
+                "and is not checked by placement",
+            ]
     return Synthesis(
         **asdict(area),
         mhz=mhz,

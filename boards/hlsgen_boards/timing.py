@@ -20,7 +20,7 @@ class DelayModel:
     ram_read: float
     """How much later than a register's a block RAM's output settles."""
     primitives: Mapping[Primitive, Sequence[tuple[int, float]]]
-    """Measured (size, delay) points in rising order, less `register`."""
+    """(size, delay) points in rising order, less `register`."""
     dsp_width: int
     """The widest unsigned operands of one hardware multiplier."""
     registered_dsps: bool

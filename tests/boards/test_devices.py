@@ -16,6 +16,16 @@ def test_every_primitive_takes_time_and_more_for_more_bits(each):
         assert delays[0] > 0 and delays == sorted(delays)
 
 
+def test_xc7_has_delays_of_its_own_that_rise_with_size():
+    own = device("xc7").delays
+    others = [each.delays for each in devices() if each.fabric != "xc7"]
+    for primitive, points in own.primitives.items():
+        assert all(points != other.primitives[primitive] for other in others)
+    for primitive in ("add", "compare", "equal", "logic", "shift"):
+        narrow, middling, wide = (own.delay(((primitive, size),)) for size in (8, 32, 64))
+        assert narrow < middling < wide
+
+
 def test_delays_are_interpolated_and_add_up():
     model = DelayModel(1, 1, {"add": [(8, 1), (16, 3), (32, 4)], "dsp": [(18, 5)]}, 18, False)
     assert [model.delay((("add", size),)) for size in (1, 8, 12, 24, 64)] == [1, 1, 2, 3.5, 6]

@@ -106,6 +106,7 @@ def test_arrays_too_large_for_the_device_shrink():
 def test_xc7_has_only_area():
     result = synthesise(three_parts(), device("xc7"), 50)
     assert (result.luts, result.ffs, result.fmax_mhz) == (64, 32, None)
+    assert "cell timings, and is not checked by placement" in result.notes[-1]
 
 
 def test_not_fitting_gives_the_figures():
