@@ -189,6 +189,8 @@ def operators(width: int) -> Iterator[Operator]:
     binary: dict[str, tuple[Unit, Callable[..., Any]]] = {
         "add": (arithmetic.float_add(width), np.add),
         "subtract": (arithmetic.float_add(width, subtract=True), np.subtract),
+        "add_quickly": (arithmetic.float_add_quickly(width), np.add),
+        "subtract_quickly": (arithmetic.float_add_quickly(width, subtract=True), np.subtract),
         "add_magnitudes": (arithmetic.float_add_magnitudes(width), lambda x, y: abs(x) + abs(y)),
         "multiply": (arithmetic.float_multiply(width, dsp_width=18), np.multiply),
         "divide": (arithmetic.float_divide(width), np.divide),

@@ -32,6 +32,7 @@ def nodes(width: int) -> dict[str, Compute]:
     x, y = Value(width), Value(width)
     return {
         "add": node(op.FADD, x, y),
+        "add_quickly": node(op.FADD_QUICKLY, x, y),
         "add_magnitudes": node(op.FADD_MAGNITUDES, x, y),
         "multiply": node(op.FMUL, x, y),
         "square": node(op.FSQUARE, x, x),

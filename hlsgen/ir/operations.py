@@ -344,6 +344,9 @@ FSQUARE = _float("fsquare", _float_binary, lambda x, _: x * x, FMUL)
 FADD_MAGNITUDES = _float("fadd_magnitudes", _float_binary, lambda x, y: abs(x) + abs(y), FADD)
 # Cheaper than a product if its second operand is a normal constant, or a converted integer.
 FSCALE = _float("fscale", _float_binary, operator.mul, FMUL)
+# The same results from a larger unit with a shorter path. `shorten` makes them.
+FADD_QUICKLY = _float("fadd_quickly", _float_binary, operator.add, FADD)
+FSUB_QUICKLY = _float("fsub_quickly", _float_binary, operator.sub, FSUB)
 FSQRT = _float("fsqrt", lambda w, result: _unary(w, result) and result in FLOAT_TYPES, np.sqrt)
 # As C's fmin and fmax: a NaN loses to a number. Of two equal operands, the first wins.
 FMIN = _float("fmin", _float_binary, lambda x, y: y if y < x or x != x else x)

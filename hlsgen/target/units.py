@@ -321,6 +321,8 @@ HARDWARE: dict[op.Operation, Hardware] = {
     op.TRUNC: _resize(lambda x: x),
     op.FADD: _float(arithmetic.float_add, 19),
     op.FSUB: _float(partial(arithmetic.float_add, subtract=True), 19),
+    op.FADD_QUICKLY: _float(arithmetic.float_add_quickly, 24),
+    op.FSUB_QUICKLY: _float(partial(arithmetic.float_add_quickly, subtract=True), 24),
     op.FMUL: Hardware(_float_multiply, per_bit(15)),
     op.FSQUARE: Hardware(_float_square, per_bit(10)),
     op.FADD_MAGNITUDES: _float(arithmetic.float_add_magnitudes, 14),

@@ -6,6 +6,7 @@ registers stand between the steps. A class is a smaller unit that works on one o
 
 from ._divide import Divider, divide, divide_at_once
 from ._float_add import float_add, float_add_magnitudes
+from ._float_add_quickly import float_add_quickly
 from ._float_compare import float_compare, float_extreme
 from ._float_convert import float_convert, float_to_integer, integer_to_float
 from ._float_divide import FloatDivider, float_divide
@@ -26,6 +27,7 @@ __all__ = [
     "divide_at_once",
     "float_add",
     "float_add_magnitudes",
+    "float_add_quickly",
     "float_compare",
     "float_convert",
     "float_divide",

@@ -46,6 +46,11 @@ def resize(value: Value, width: int) -> Value:
     return Cat(value, value[-1].replicate(spare) if value.shape().signed else Const(0, spare))
 
 
+def any_of_each(bits: Value, size: int) -> Value:
+    """A bit for each group of `size`: one level of a wide `any`."""
+    return Cat(bits[start : start + size].any() for start in range(0, len(bits), size))
+
+
 def negate_if(condition: Value, value: Value) -> Value:
     return Mux(condition, (-value)[: len(value)], value)
 

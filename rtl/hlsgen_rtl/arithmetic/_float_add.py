@@ -6,6 +6,7 @@ from hlsgen_rtl.steps import Step
 
 from ._bits import Values, passing, shift_right_sticky, step, sticky_shift_path, wire
 from ._float import Format, Unpacked, make_flags
+from ._float_order import compare_magnitudes, comparison_path, larger_first, swap_path
 from ._normalise import Normaliser
 
 
@@ -16,24 +17,11 @@ def float_add(width: int, *, subtract: bool = False) -> list[Step]:
     # A guard bit and a round bit below the significand.
     aligned_width = precision + 2
 
-    @step(("add", width + format.exponent_width), ("select", 2 * precision), ("logic", 2))
+    @step(*comparison_path(format), *swap_path(format))
     def order(m: Module, operands: Values) -> Values:
         a, b = (Unpacked(m, format, operand) for operand in operands)
         b_sign = ~b.sign if subtract else b.sign
-        # One chain compares the magnitudes and, with that borrow, subtracts the exponents.
-        # Of equal magnitudes the positive one counts as larger, so that x - x is +0.
-        left = Cat(b_sign, a.magnitude, Const(0, 1), a.exponent)
-        right = Cat(a.sign, b.magnitude, Const(0, 1), b.exponent)
-        difference = wire(m, (left - right)[width:-1], "difference")
-        swap = difference[0]
-        return [
-            Mux(swap, b_sign, a.sign),
-            a.sign ^ b_sign,
-            Mux(swap, b.exponent, a.exponent),
-            Cat(Mux(swap, b.fraction, a.fraction), a.hidden | b.hidden),
-            difference[1:] ^ swap.replicate(format.exponent_width),
-            Cat(Mux(swap, a.fraction, b.fraction), a.hidden & b.hidden),
-        ]
+        return larger_first(a, b, b_sign, compare_magnitudes(m, a, b, b_sign))
 
     shift = _aligning(precision, aligned_width)
 

@@ -41,6 +41,7 @@ def test_the_campaign_notices_a_wrong_unit():
 def test_steps_give_unsigned_values_and_a_result_of_the_right_width(width):
     for unit in (
         arithmetic.float_add(width),
+        arithmetic.float_add_quickly(width),
         arithmetic.float_multiply(width, dsp_width=18),
         arithmetic.float_multiply_whole(width, 5, dsp_width=18),
         arithmetic.float_add_magnitudes(width),
