@@ -347,6 +347,7 @@ FSCALE = _float("fscale", _float_binary, operator.mul, FMUL)
 # The same results from a larger unit with a shorter path. `shorten` makes them.
 FADD_QUICKLY = _float("fadd_quickly", _float_binary, operator.add, FADD)
 FSUB_QUICKLY = _float("fsub_quickly", _float_binary, operator.sub, FSUB)
+QUICK_FORMS = {FADD: FADD_QUICKLY, FSUB: FSUB_QUICKLY}
 FSQRT = _float("fsqrt", lambda w, result: _unary(w, result) and result in FLOAT_TYPES, np.sqrt)
 # As C's fmin and fmax: a NaN loses to a number. Of two equal operands, the first wins.
 FMIN = _float("fmin", _float_binary, lambda x, y: y if y < x or x != x else x)

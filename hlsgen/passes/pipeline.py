@@ -23,6 +23,7 @@ from hlsgen.passes.promote import promote_words
 from hlsgen.passes.registers import arrays_to_registers
 from hlsgen.passes.reuse_loads import reuse_loads
 from hlsgen.passes.runner import Pass, Repeat, Runner, Step, While
+from hlsgen.passes.shorten import shorten_recurrences
 from hlsgen.passes.state_edges import thread_state
 from hlsgen.passes.strength import reduce_strength
 from hlsgen.passes.subroutines import choose_subroutines, inline
@@ -56,6 +57,7 @@ PASSES: dict[str, Pass] = {
     "decouple-state": Pass(decouple_state),
     "strength": Pass(reduce_strength),
     "exit-tests": Pass(advance_exit_tests),
+    "shorten": Pass(shorten_recurrences),
     "merge-guards": Pass(merge_guards),
     "narrow": Pass(narrow),
     "interleave": Pass(interleave),
@@ -90,7 +92,7 @@ PIPELINE: list[Step] = [
     "narrow", TIDY,
     "strength", "dead-nodes", "narrow", TIDY,
     # The shape of each loop's circuit.
-    "merge-guards", "dead-nodes", "interleave",
+    "shorten", "merge-guards", "dead-nodes", "interleave",
 ]
 # fmt: on
 

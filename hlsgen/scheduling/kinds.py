@@ -28,11 +28,15 @@ class Kind(NamedTuple):
 
 
 def kind_of(node: Compute, iterates: bool, options: Options) -> Kind:
-    operation = op.FADD if node.operation is op.FSUB else node.operation.general or node.operation
+    operation = op.FADD if _subtracts(node) else node.operation.general or node.operation
     _, widths = _operand_widths(node)
     if operation is op.MUL:
         widths = [-(-width // options.delays.dsp_width) for width in widths]
     return Kind(operation, node.output.width, tuple(widths), iterates)
+
+
+def _subtracts(node: Compute) -> bool:
+    return (node.operation.general or node.operation) is op.FSUB
 
 
 def _operand_widths(*nodes: Compute) -> tuple[bool, list[int]]:
@@ -46,7 +50,7 @@ def _operand_widths(*nodes: Compute) -> tuple[bool, list[int]]:
 
 def flips_of(node: Compute, unit: Unit) -> int:
     """An adder subtracts if it gets its second operand with the other sign."""
-    is_added = node.operation is op.FSUB and unit.logic[-1].operation is op.FADD
+    is_added = _subtracts(node) and not _subtracts(unit.logic[-1])
     return is_added << 2 * node.output.width - 1
 
 
@@ -77,6 +81,15 @@ def saving(node: Compute, iterates: bool, is_static: bool, options: Options) -> 
     return cost(node, iterates, options) - way
 
 
+def _operation_for(kind: Kind, sites: Sequence[Compute]) -> op.Operation:
+    """One that serves them all, and is as quick as any."""
+    operations = {site.operation for site in sites}
+    if len(operations) == 1:
+        return sites[0].operation
+    is_quick = not operations.isdisjoint(op.QUICK_FORMS.values())
+    return op.QUICK_FORMS[kind.operation] if is_quick else kind.operation
+
+
 def make_unit(kind: Kind, sites: Sequence[Compute], is_static: bool, options: Options) -> Unit:
     """`is_static` says that all its sites are."""
     signed, widths = _operand_widths(*sites)
@@ -87,9 +100,7 @@ def make_unit(kind: Kind, sites: Sequence[Compute], is_static: bool, options: Op
         logic = [Compute(extend, [x], Value(kind.width)) for x in operands if x.width < kind.width]
     extended = {node.inputs[0]: node.output for node in logic}
     inputs = [extended.get(x, x) for x in operands]
-    is_uniform = all(site.operation is sites[0].operation for site in sites)
-    operation = sites[0].operation if is_uniform else kind.operation
-    logic.append(Compute(operation, inputs, Value(kind.width), sites[0].location))
+    logic.append(Compute(_operation_for(kind, sites), inputs, Value(kind.width), sites[0].location))
     # The multiplexer looks at each site's bit, at whether it is due, and at its condition.
     mux = options.delay((("logic", 3 * len(sites)),))
     # A schedule's valids come from registers, but a handshake's may come as late as the operands.
