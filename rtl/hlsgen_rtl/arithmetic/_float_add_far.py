@@ -64,7 +64,7 @@ class FarPath:
         def add(m: Module, values: Values) -> Values:
             sign, opposed, exponent, large, addend, carry, sticky, payload = values
             total = (Cat(Const(1, 2), large) + Cat(carry, addend))[1 : self._width + 1]
-            # If either operand is NaN, the larger is. Only infinity takes the top bit from infinity.
+            # If either operand is NaN, the larger is. Only infinity cancels infinity.
             invalid = payload.any() | opposed & ~addend[-1]
             return [sign, opposed, exponent, total, sticky, invalid, exponent[1:].all()]
 

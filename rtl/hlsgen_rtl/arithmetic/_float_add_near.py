@@ -2,7 +2,7 @@
 
 from amaranth.hdl import Cat, Const, Module, Mux, Value
 
-from hlsgen_rtl.steps import Step
+from hlsgen_rtl.steps import Path, Step
 
 from ._bits import Values, any_of_each, step, wire
 from ._float import Format
@@ -60,7 +60,9 @@ class NearPath:
         return count
 
     def count_in_halves(self) -> Step:
-        @step(*[("logic", 3)] * (self._levels - 1 - _GROUP_LEVELS))
+        merge: Path = (("logic", 3),)
+
+        @step(*merge * (self._levels - 1 - _GROUP_LEVELS))
         def count(m: Module, values: Values) -> Values:
             *others, counts = values
             return [*others, _merged(m, counts, _GROUP_LEVELS, self._levels - 1)]
