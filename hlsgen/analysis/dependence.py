@@ -14,7 +14,7 @@ from hlsgen.analysis.affine import Affine, Atom, Forms
 from hlsgen.analysis.nesting import Nesting
 from hlsgen.analysis.ranges import Ranges, conjuncts, step_of
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Store
+from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.graph import Compute, Constant, Value
 from hlsgen.ir.intervals import Interval
 from hlsgen.ir.structure import Function, Loop, Variable
@@ -137,6 +137,9 @@ class Dependences:
             return False
         if carrier and self.nesting.are_exclusive(first, second, carrier):
             return False
+        if isinstance(second, Load) and second.trails:
+            if carrier is self.nesting.context[second].loops[-1]:
+                return False
         one, other = self.address(first), self.address(second)
         if one.terms == other.terms and (carrier is None or self.stride(one, carrier) == 0):
             return one.constant == other.constant

@@ -9,6 +9,7 @@ from itertools import permutations
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
 from hlsgen.ir.intervals import Interval, Ranged, whole, wrapping_hull
+from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Conditional, Function, Loop, Variable
 from hlsgen.ir.subroutines import Invoke, Subroutine
 from hlsgen.ir.verifier import UnknownStructure
@@ -67,7 +68,7 @@ def conjuncts(condition: Value, most: float = math.inf) -> Iterator[Value]:
     while pending and len(seen) < most:
         if (value := pending.pop()) not in seen:
             seen.add(value)
-            parts = made_by(value, op.AND)
+            parts = [value.node.early] if isinstance(value.node, Guess) else made_by(value, op.AND)
             pending += parts
             if not parts:
                 yield value

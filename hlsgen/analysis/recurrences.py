@@ -8,6 +8,7 @@ import networkx as nx
 
 from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.storage import Port
 from hlsgen.ir.structure import Conditional, Loop, Structural, captures
 from hlsgen.ir.verifier import UnknownStructure
@@ -42,6 +43,15 @@ def flow_graph(loop: Loop) -> nx.DiGraph:
     return graph
 
 
+def running_ahead(loop: Loop) -> nx.DiGraph:
+    """The same, without what a test that looks ahead seldom waits for."""
+    graph = flow_graph(loop)
+    if isinstance(test := loop.repeat.node, Lookahead):
+        late = (x for x in test.late if x is not test.early)
+        graph.remove_edges_from((x, output) for x in late for output in test.outputs)
+    return graph
+
+
 def cycles_of(node: Node | None, options: Options) -> float:
     if isinstance(node, Load):
         return node.memory.latency
@@ -68,7 +78,7 @@ def longest_path(loop: Loop, within: set[Value] | None, options: Options) -> int
 def recurrences(loop: Loop) -> list[set[Value]]:
     """The sets of values that each depend on themselves through the loop's back edges."""
     carried = set(loop.body.arguments)
-    components = nx.strongly_connected_components(flow_graph(loop))
+    components = nx.strongly_connected_components(running_ahead(loop))
     return [component for component in components if not carried.isdisjoint(component)]
 
 

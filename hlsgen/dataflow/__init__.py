@@ -4,7 +4,9 @@ from hlsgen.dataflow.accesses import Access, Announce, Get, Load, Put, Sharing, 
 from hlsgen.dataflow.buffers import Buffer, Hold, OrderRegister
 from hlsgen.dataflow.datapaths import Datapath, State, Unit
 from hlsgen.dataflow.element import Area, Carried, Channel, Consumer, Element, Loop, PortUse
+from hlsgen.dataflow.forwarding import Forward, Match
 from hlsgen.dataflow.graph import Graph
+from hlsgen.dataflow.lookahead import GuessingDatapath, Late, MovingBound, Window
 from hlsgen.dataflow.loops import Header, LoopConstant, LoopMux, Reorder, Tagger
 from hlsgen.dataflow.queues import (
     Allocate,
@@ -14,6 +16,7 @@ from hlsgen.dataflow.queues import (
     QueuedData,
     QueuedLoad,
 )
+from hlsgen.dataflow.recurrences import Recurrence
 from hlsgen.dataflow.regions import Request, StaticRegion, Variable
 from hlsgen.dataflow.resources import Arbiter, Decoupler, Fifo, Merge, Offer, StreamPins
 from hlsgen.dataflow.sharing import SharedUnit, Site, UnitUse
@@ -41,17 +44,22 @@ __all__ = [
     "Fifo",
     "Finish",
     "Fork",
+    "Forward",
     "Get",
     "Graph",
+    "GuessingDatapath",
     "Header",
     "Hold",
+    "Late",
     "Load",
     "LoadStoreQueue",
     "Loop",
     "LoopConstant",
     "LoopMux",
+    "Match",
     "Merge",
     "Merging",
+    "MovingBound",
     "Mux",
     "Offer",
     "OrderRegister",
@@ -61,6 +69,7 @@ __all__ = [
     "QueuedAddress",
     "QueuedData",
     "QueuedLoad",
+    "Recurrence",
     "Rename",
     "Reorder",
     "Request",
@@ -81,4 +90,5 @@ __all__ = [
     "Unit",
     "UnitUse",
     "Variable",
+    "Window",
 ]

@@ -27,7 +27,7 @@ from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, RereadingLoa
 from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.hierarchy import replica
 
-_LONGEST_ADDRESS_QUEUE = 128
+LONGEST_ADDRESS_QUEUE = 128
 """Each slot has a comparator for each load. This many hide a latency of 100, as of DRAM."""
 
 
@@ -44,7 +44,7 @@ def reader(
 def written(element: Consumer, w: Wiring) -> Bits:
     """The data and strobe, its last operands. A whole word is written with every lane."""
     data, strobe = (w.bits(element.input, wire) for wire in element.operands[-2:])
-    return Cat(data, strobe if len(strobe) > 1 else Const(-1, element.sends[0].wires[-1].width))
+    return Cat(data, strobe if len(strobe) > 1 else Const(-1, element.sends[-1].wires[-1].width))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -221,19 +221,29 @@ class Load(Access):
 
 @dataclass(eq=False, kw_only=True)
 class Store(Access):
-    """Its operands are the address, the data and the strobe."""
+    """Its operands are the address, the data and the strobe. A strobe of one bit may be 0.
+
+    If it forwards, its first link takes the data.
+    """
 
     queue: int | None = None
     """The address queue from which it receives its address, in place of that operand."""
 
     def build(self, w: Wiring) -> None:
-        (request,), queue = self.sends, next(iter(self.receives), None)
+        (*forwards, request), queue = self.sends, next(iter(self.receives), None)
         address = w.packed(queue, queue.wires) if queue else w.bits(self.input, self.operands[0])
         gate = self._gate(w, Cat(address, written(self, w))[: request.width])
-        w.send(gate.o, request)
+        valid, ready = w.handshakes[request]
+        writes = w.bits(self.input, strobe) if (strobe := self.operands[-1]).width == 1 else 1
+        w.drive(request, request.wires, gate.o.payload)
+        w.m.d.comb += [valid.eq(gate.o.valid & writes), gate.o.ready.eq(ready | (writes == 0))]
         if queue:
             valid, ready = w.handshakes[queue]
             w.m.d.comb += [gate.blocked.eq(~valid), ready.eq(fires(gate.o))]
+        for forward in forwards:
+            valid, ready = w.handshakes[forward]
+            w.m.d.comb += [gate.blocked.eq(~ready), valid.eq(fires(gate.o))]
+            w.drive(forward, forward.wires, w.bits(self.input, self.operands[1]))
 
     @property
     def access(self) -> tuple[Memory, bool]:
@@ -241,7 +251,7 @@ class Store(Access):
 
     @property
     def stalls_only_for_outputs(self) -> bool:
-        return self.memory.kind.is_ram and self.queue is None and not self.tokens
+        return self.memory.kind.is_ram and self.queue is None and not (self.tokens or self.sends)
 
     @property
     def attachment(self) -> Attachment:
@@ -292,7 +302,7 @@ class Announce(Consumer):
         # Without a slot, the store's ready would reach back to whatever feeds the address.
         direct = stay <= 0 and self.memory.kind.is_ram and len(stores) == 1
         slots = steady.slots(self.loop, stay + 1 + steady.lost[store])
-        self.depth = 0 if direct else min(slots, _LONGEST_ADDRESS_QUEUE)
+        self.depth = 0 if direct else min(slots, LONGEST_ADDRESS_QUEUE)
 
     @property
     def obstacle(self) -> Obstacle:

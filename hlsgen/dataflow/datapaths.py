@@ -30,6 +30,7 @@ from hlsgen_rtl.buffers import Pipeline
 from hlsgen_rtl.forks import Join
 from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.hierarchy import replica
+from hlsgen_rtl.lookahead import GuessingRegister
 from hlsgen_rtl.loops import LoopRegister
 from hlsgen_rtl.netlist import assign
 
@@ -83,7 +84,7 @@ class Datapath(Computing):
         return self.latency
 
     def build(self, w: Wiring) -> None:
-        _Builder(self, w).build()
+        DatapathBuilder(self, w).build()
 
     def area(self, options: Options) -> Area:
         kept = width_of(self.state.variables) if self.state else 0
@@ -165,7 +166,7 @@ class Datapath(Computing):
         return self._unregistered(delays).get(self.state.repeat, 0) + delays.handshake(self)
 
 
-class _Builder(Stages):
+class DatapathBuilder(Stages):
     def __init__(self, datapath: Datapath, w: Wiring) -> None:
         super().__init__(w.add(Module()), w.options)
         self.datapath, self.w = datapath, w
@@ -177,14 +178,7 @@ class _Builder(Stages):
         m.submodules.join = join = replica(Join, 0, len(datapath.inputs))
         for channel, i in zip(datapath.joined, join.i, strict=False):
             w.take(channel, i)
-        if datapath.latency:
-            m.submodules.pipeline = pipeline = replica(Pipeline, datapath.latency)
-            link(m, join.o, pipeline.i)
-            w.give(pipeline.o, datapath.output)
-            w.busy.append(pipeline.busy)
-            self.enable = pipeline.enable
-        else:
-            w.give(join.o, datapath.output)
+        self._control(join)
         for node in datapath.body:
             self.compute(node, datapath.cycles[node.output])
         if datapath.state:
@@ -193,14 +187,27 @@ class _Builder(Stages):
             if not datapath.bypass(wire):
                 assign(m, w.bits(datapath.output, wire), self.read(wire, datapath.latency))
 
+    def _control(self, join: Join) -> None:
+        datapath, w, m = self.datapath, self.w, self.m
+        if datapath.latency:
+            m.submodules.pipeline = pipeline = replica(Pipeline, datapath.latency)
+            link(m, join.o, pipeline.i)
+            w.give(pipeline.o, datapath.output)
+            w.busy.append(pipeline.busy)
+            self.enable = pipeline.enable
+        else:
+            w.give(join.o, datapath.output)
+
+    def _register(self, state: State) -> LoopRegister | GuessingRegister:
+        return replica(LoopRegister, width_of(state.variables), gapless=state.invoked_again)
+
     def _keep(self, state: State, join: Join) -> None:
         w, m = self.w, self.m
         initial = [first for first, _ in state.variables.values()]
         after = Cat(self.read(value, 0) for value in state.nexts)
         repeat = self.read(state.repeat, 0)
         if entry := self.datapath.entry:
-            register = replica(LoopRegister, width_of(initial), gapless=state.invoked_again)
-            m.submodules.variables = register
+            m.submodules.variables = register = self._register(state)
             w.take(entry, register.i, initial)
             m.d.comb += join.i[-1].valid.eq(register.o.valid)
             m.d.comb += register.o.ready.eq(join.i[-1].ready)

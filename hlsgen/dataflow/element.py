@@ -270,6 +270,11 @@ class Element(ABC):
         return 1
 
     @property
+    def least_interval(self) -> int:
+        """The same, if the data is as kind as it can be."""
+        return 1
+
+    @property
     def lost(self) -> int:
         """The cycles that it may wait for a unit that it shares."""
         return 0
@@ -402,6 +407,11 @@ class Element(ABC):
     @property
     def obstacle(self) -> Obstacle | None:
         """Beside its memory's port. With none, its stalls are put down to its loop or a buffer."""
+        return None
+
+    @property
+    def guess(self) -> tuple[str, Channel] | None:
+        """What it speculates on, and the output that gets a token each time that fails."""
         return None
 
     @property

@@ -44,6 +44,7 @@ class Wait(StrEnum):
     FULL_CHANNEL = "full channel"
     MEMORY_ORDER = "memory order"
     INTERLEAVING = "interleaving"
+    RECURRENCE = "recurrence"
 
 
 class Obstacle(NamedTuple):

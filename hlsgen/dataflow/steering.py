@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from amaranth.hdl import Cat
+
 from hlsgen.dataflow.delays import ALWAYS, FANOUT, STEERING, Delays
 from hlsgen.dataflow.element import (
     ANY,
@@ -20,7 +22,7 @@ from hlsgen.dataflow.element import (
 )
 from hlsgen.dataflow.roles import Family
 from hlsgen.dataflow.wiring import Wiring
-from hlsgen.ir.graph import Value
+from hlsgen.ir.graph import Undefined, Value
 from hlsgen.target.options import Options
 from hlsgen_rtl import forks, steering
 from hlsgen_rtl.hierarchy import replica
@@ -184,8 +186,12 @@ class Mux(Merging):
         select, if_true, if_false = self.inputs
         mux = w.add(replica(steering.Mux, self.output.width))
         w.take(select, mux.select, [self.condition])
-        w.take(if_true, mux.if_true, self.side(0))
-        w.take(if_false, mux.if_false, self.side(1))
+        for side, (channel, way) in enumerate([(if_true, mux.if_true), (if_false, mux.if_false)]):
+            w.take(channel, way)
+            # What is undefined on one side may as well be the other's, which takes no gates.
+            pairs = (self.choices[wire] for wire in self.offered())
+            given = ((x, side ^ isinstance(x[side], Undefined)) for x in pairs)
+            w.m.d.comb += way.payload.eq(Cat(w.bits(self.inputs[1 + n], x[n]) for x, n in given))
         w.give(mux.o, self.output, self.offered())
 
     def area(self, options: Options) -> Area:

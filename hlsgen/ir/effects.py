@@ -72,7 +72,7 @@ class Access(Effect):
 
 
 class Load(Access):
-    attributes = ("memory", "checks")
+    attributes = ("memory", "checks", "trails")
 
     has_effect = False
 
@@ -83,6 +83,8 @@ class Load(Access):
         self.memory = memory
         self.checks: tuple[int, ...] = ()
         """The address queues that must not hold its address when it is issued."""
+        self.trails = False
+        """It reads a work queue, and its loop's `Reach` keeps it behind that loop's stores."""
 
 
 class Request(Access):
@@ -99,7 +101,7 @@ class Request(Access):
 
 
 class Store(Access):
-    """Writes the bytes that `strobe` marks. A strobe of one bit marks the whole word."""
+    """Writes the bytes that `strobe` marks. A strobe of one bit marks the whole word, or none."""
 
     attributes = ("memory", "queue")
 
@@ -127,7 +129,7 @@ class Store(Access):
 class Announce(Effect):
     """Enters the address of a store that is yet to come into that store's address queue."""
 
-    attributes = ("memory", "queue")
+    attributes = ("memory", "queue", "forwards")
 
     def __init__(
         self, memory: Memory, queue: int, address: Value, location: Location | None
@@ -135,6 +137,8 @@ class Announce(Effect):
         super().__init__([address], [], location)
         self.memory = memory
         self.queue = queue
+        self.forwards = False
+        """One load checks the queue, just as often. It gets the store's data, and never waits."""
 
 
 class Allocate(Effect):

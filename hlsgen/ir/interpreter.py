@@ -7,7 +7,8 @@ from hlsgen.errors import CycleLimit, Failure
 from hlsgen.ir.calls import Call
 from hlsgen.ir.effects import Access, Allocate, Announce, Get, Load, Put, Request, Store
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Region, Value
-from hlsgen.ir.operations import mask, to_signed
+from hlsgen.ir.lookahead import Guess, Reach
+from hlsgen.ir.operations import SLT, ULT, mask, to_signed
 from hlsgen.ir.pointers import Offset, Prefetch, Read, Write
 from hlsgen.ir.storage import Ends, Place, Stream, bytes_for
 from hlsgen.ir.structure import Conditional, Function, Loop
@@ -97,6 +98,8 @@ class Interpreter:
                 return [self._read(node, self._locate(node, operands[0]), node.output.width)]
             case Write():
                 self._write(node, operands[0], operands[1], node.inputs[1].width, -1)
+            case Store() if node.is_whole and not operands[2]:
+                pass
             case Store():
                 strobe = operands[2] if node.strobe.width > 1 else -1
                 address = self._locate(node, operands[0])
@@ -110,6 +113,10 @@ class Interpreter:
                 self._queues[node.stream].append(operands[0])
             case Get():
                 return [self._take(node, node.stream)]
+            case Guess():
+                return [operands[0] & operands[1]]
+            case Reach():
+                return [(SLT if node.signed else ULT).evaluate(operands[:2], node.early.width, 1)]
             case _:
                 assert isinstance(node, Announce | Allocate | Subroutine | Return), node
         return []

@@ -2,6 +2,7 @@
 
 from hlsgen.ir.effects import Access, Effect, Get, Load, Put, Store
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Region, Value
+from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.pointers import Offset, PointerAccess
 from hlsgen.ir.structure import Conditional, Function, Loop, Structural, captures
 from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in
@@ -91,6 +92,8 @@ def _well_typed(node: Node) -> bool:
             return outputs[0] == node.memory.width
         case Store():
             return inputs[1] == node.memory.width and inputs[2] in (1, node.memory.word_size)
+        case Lookahead():
+            return inputs[0] == inputs[1] and outputs[0] == 1
         case Put():
             return inputs[0] == node.stream.width
         case Get():

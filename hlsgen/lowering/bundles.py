@@ -13,10 +13,11 @@ from operator import or_
 
 import networkx as nx
 
-from hlsgen.analysis.recurrences import flow_graph
+from hlsgen.analysis.recurrences import running_ahead
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Allocate, Announce, Effect, Get, Put, Request
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
+from hlsgen.ir.lookahead import Guess, Lookahead
 from hlsgen.ir.storage import Ends
 from hlsgen.ir.structure import Choice, Conditional, Function, Loop, Variable, captures
 from hlsgen.ir.subroutines import Subroutine
@@ -43,7 +44,7 @@ def _defined_in(loop: Loop) -> set[Value]:
 
 
 def _graph_of(loop: Loop) -> nx.DiGraph:
-    graph = flow_graph(loop)
+    graph = running_ahead(loop)
     graph.add_node(loop.repeat)
     graph.add_edges_from((unextended(x), x) for x in captures(loop.body) if x is not unextended(x))
     return graph
@@ -59,7 +60,9 @@ class Bundle:
     constants: list[Value] = field(default_factory=list)
     """Values from outside the loop, which every iteration needs a token of."""
     fused: bool = False
-    """Its next values take less than a cycle, so one datapath can hold and update them."""
+    """Only pure operations lead to its next values, so one datapath can hold and update them."""
+    is_slow: bool = False
+    """They take that datapath more than a cycle."""
 
 
 @dataclass
@@ -103,6 +106,8 @@ class Bundling:
         for node in region.nodes:
             for inner in node.regions:
                 self._mark_slow(inner, arrival)
+            if isinstance(node, Lookahead):
+                continue
             if isinstance(node, Effect):
                 self._own[node.done] = self._bit()
                 self._own |= {x: self._own[node.done] | self._bit() for x in node.outputs[:-1]}
@@ -137,7 +142,8 @@ class Bundling:
                     groups[waits].append(choice)
                 self.choices[node] = list(groups.values())
             else:
-                waits = control | self._union([x for x in node.inputs if unextended(x) not in held])
+                inputs = [node.early] if isinstance(node, Lookahead) else node.inputs
+                waits = control | self._union([x for x in inputs if unextended(x) not in held])
                 self._waits |= {x: waits | self._own.get(x, 0) for x in node.outputs}
 
     def _loop(self, loop: Loop, control: int, in_loop: bool, held: set[Value]) -> None:
@@ -217,6 +223,11 @@ class Bundling:
                 graph.add_edges_from([(value, bundle), (bundle, value)])
         pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.apart]
         impure = {x for x in _defined_in(loop) - {node.output for node in pure} if x in graph}
+        tested: set[object] = set()
+        if isinstance(test := loop.repeat.node, Lookahead):
+            # It waits for the late operands at times, so they must not wait for it.
+            tested = _reached(graph.reverse(copy=False), {x for x in test.late if x in graph})
+            impure -= {loop.repeat} if isinstance(test, Guess) else set()
         queues = Put | Get | Request | Announce | Allocate
         talks = any(isinstance(node, queues) for node in loop.body.walk())
         cycles = enumerate(nx.strongly_connected_components(graph))
@@ -233,6 +244,9 @@ class Bundling:
             # Whatever has no operand to wait for waits for the first bundle.
             if bundle in waiting and (bundle is bundles[0] or bundle in awaited):
                 continue
+            if bundle in tested and bundle is not bundles[0]:
+                continue
             if cycle not in slow and bundles_in[cycle] == 1:
                 delay = max(arrivals(logic_in[cycle], {}, self._options).values(), default=0)
-                bundle.fused = delay + self._options.gate <= self._options.budget
+                bundle.is_slow = delay + self._options.gate > self._options.budget
+                bundle.fused = not (bundle.is_slow and bundle is bundles[0])

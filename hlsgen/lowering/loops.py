@@ -2,6 +2,7 @@
 
 from hlsgen import dataflow as df
 from hlsgen.ir.graph import Constant, Region, Value
+from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Loop, captures
 from hlsgen.lowering.bundles import Bundle
 from hlsgen.lowering.scope import Scope
@@ -21,6 +22,9 @@ class LoopBuilder:
         self.tag = Value(((loop.interleave or 1) - 1).bit_length(), "tag")
         self.used = set(captures(Region(loop.body.nodes, [], loop.body.results)))
         self.repeat = body.operand(loop.repeat)
+        self.slow: list[int] = []
+        """The keys of the fused bundles that take several cycles."""
+        self.guessing: df.GuessingDatapath | None = None
 
     def _entry(self, members: _Members) -> df.Channel:
         return self.outer.gather([initial for initial, _ in members.values()], self.gate)
@@ -37,6 +41,7 @@ class LoopBuilder:
         elif bundle.fused:
             keys.append(self.body.source(0, carried | constant))
             self.fused[keys[0]] = carried | constant
+            self.slow += keys * bundle.is_slow
         else:
             if carried or not constant:
                 keys.append(self._header(df.LoopMux(repeat=self.repeat), carried))
@@ -57,11 +62,23 @@ class LoopBuilder:
 
     def adopt(self) -> None:
         """A fused bundle is offered only once its next values can be computed."""
+        body = self.body
         for key, members in self.fused.items():
-            self.body.adopt(key, [self.loop.repeat, *(after for _, after in members.values())])
+            body.adopt(key, [self._test(key), *(after for _, after in members.values())])
+        for key in self.slow:
+            body.specialise(key, df.Recurrence())
+        if body.control in self.fused and self._test(body.control) is not self.loop.repeat:
+            self.guessing = df.GuessingDatapath(repeat=self.repeat)
+            body.specialise(body.control, self.guessing)
+
+    def _test(self, key: int) -> Value:
+        """What a fused bundle needs to know of whether the loop goes on."""
+        test = self.loop.repeat.node
+        is_guessing = key == self.body.control and isinstance(test, Guess)
+        return test.inputs[0] if test and is_guessing else self.loop.repeat
 
     def close(self) -> None:
-        body, repeat = self.body, self.loop.repeat
+        body = self.body
         for header, members in self.headers:
             self._back_edge(header, [after for _, after in members.values()])
         for bundle in self.bundles:
@@ -69,18 +86,19 @@ class LoopBuilder:
                 self._exit(bundle)
         datapaths = {key: body.datapath(key) for key in self.fused}
         for key, members in self.fused.items():
-            body.provide(datapaths[key], [repeat, *(after for _, after in members.values())])
+            body.provide(datapaths[key], [self._test(key), *(x for _, x in members.values())])
         body.finish()
         for key, members in self.fused.items():
             datapath = datapaths[key]
             # A datapath that other tokens drive needs none to start from constants.
-            has_entry = not datapath.inputs or not all(
-                isinstance(x, Constant) for x, _ in members.values()
+            is_driven = datapath.inputs and type(datapath) is df.Datapath
+            has_entry = not (
+                is_driven and all(isinstance(x, Constant) for x, _ in members.values())
             )
             variables = {
                 wire: [self.outer.operand(x), after] for wire, (x, after) in members.items()
             }
-            datapath.state = df.State(repeat, variables, has_entry, self.outer.loop is not None)
+            datapath.state = df.State(self._test(key), variables, has_entry, bool(self.outer.loop))
             datapath.inputs += [self._entry(members)] if has_entry else []
 
     def _branch(self, scope: Scope, values: list[Value]) -> df.Branch:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from itertools import count, pairwise
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from hlsgen import dataflow as df
 from hlsgen.analysis.recurrences import port_use
@@ -10,6 +10,7 @@ from hlsgen.errors import Location
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Access, Allocate, Announce, Effect, Get, Load, Put, Request, Store
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.lookahead import Lookahead, Reach
 from hlsgen.ir.storage import Memory, Ordering
 from hlsgen.ir.structure import Conditional, Function, Loop
 from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in
@@ -82,6 +83,10 @@ def _is_queued(node: Node) -> bool:
     return isinstance(node, Load | Store) and node.memory.ordering is Ordering.LOAD_STORE_QUEUE
 
 
+def _forwards(node: Node) -> TypeGuard[Announce]:
+    return isinstance(node, Announce) and node.forwards
+
+
 class _Lowering:
     def __init__(self, program: Program, plan: Plan, loops: dict[Loop, df.Loop]) -> None:
         self.function = function = program.function
@@ -97,6 +102,11 @@ class _Lowering:
             location=function.location,
         )
         self.units = SharedUnits(self.graph, plan, program.options)
+        self.guessing: dict[Node | None, df.GuessingDatapath] = {}
+        """For each guess that its loop's first datapath makes."""
+        self.forwarded = {x.queue: x.inputs[0] for x in program.nesting.context if _forwards(x)}
+        """For each address queue that forwards, its store's address."""
+        self.forwards: dict[int | None, df.Forward] = {}
         self.calls = calls_in(function.body)
         self.groups: dict[Memory, tuple[int, count[int]]] = {}
         """For each load-store queue: the group that was opened last, and the next place in it."""
@@ -128,7 +138,10 @@ class _Lowering:
     def _plan(self, scope: Scope, region: Region) -> None:
         """Gives every value its key. Elements come later: a key may yet grow by adoption."""
         for node in region.nodes:
-            if isinstance(node, Subroutine):
+            if isinstance(node, Subroutine) or _forwards(node):
+                continue
+            if isinstance(node, Lookahead):
+                scope.source(scope.key_of([node.early]) or scope.control, node.outputs)
                 continue
             if isinstance(node, Loop):
                 for bundle in self.bundling.loops[node].bundles:
@@ -172,6 +185,8 @@ class _Lowering:
                 self._offer(scope, [node.done], call.outputs)
             elif isinstance(node, Static):
                 self._static(scope, node)
+            elif isinstance(node, Lookahead):
+                self._lookahead(scope, node)
             elif isinstance(node, Effect):
                 self._effect(scope, node)
             elif not isinstance(node, Compute):
@@ -201,6 +216,37 @@ class _Lowering:
         self.graph.elements += taps
         self._offer(scope, [node.done], region.outputs)
 
+    def _lookahead(self, scope: Scope, node: Lookahead) -> None:
+        test: df.Element | None = self.guessing.get(node)
+        if test:
+            self._offer(scope, [node.output], test.outputs[1:2])
+        else:
+            test = (
+                df.MovingBound(repeat=node.output, signed=node.signed)
+                if isinstance(node, Reach)
+                else df.Window(repeat=node.output)
+            )
+            self._feed(scope, test, [node.early], node.location)
+            self._offer(scope, [node.output], test.outputs[:1])
+        late = self._feed(scope, df.Late(), node.late, node.location)
+        late.add_link(test, [Value(node.early.width, "test")])
+
+    def _forwarded_load(self, scope: Scope, node: Load) -> None:
+        memory, place, (queue,) = node.memory, node.location, node.checks
+        address, distance = Value(node.address.width, node.address.label), Value(2, "distance")
+        word = Value(memory.width, node.output.label)
+        match = df.Match(memory=memory, address=address, distance=distance)
+        self._feed(scope, match, [node.address, self.forwarded[queue], node.after], place)
+        load = df.Load(inputs=match.outputs[:1], operands=[address], memory=memory, result=word)
+        inputs = [load.output, match.outputs[1]]
+        self.forwards[queue] = forward = df.Forward(
+            inputs=inputs, memory=memory, word=word, distance=distance, result=node.output
+        )
+        for element in load, forward:
+            scope.add(element).location = place
+        forward.add_link(match)
+        self._offer(scope, node.outputs, [forward.output, load.done])
+
     def _effect(self, scope: Scope, node: Effect) -> None:
         element: df.Consumer
         operands = node.inputs
@@ -208,6 +254,14 @@ class _Lowering:
             case Load() | Store() if _is_queued(node):
                 self._queued(scope, node)
                 return
+            case Announce() if node.forwards:
+                return
+            case Load() if any(queue in self.forwarded for queue in node.checks):
+                self._forwarded_load(scope, node)
+                return
+            case Store() if node.queue in self.forwards:
+                element = df.Store(memory=node.memory)
+                element.add_link(self.forwards[node.queue], [Value(node.data.width, "stored")])
             case Load():
                 element = df.Load(memory=node.memory, result=node.output, checks=[*node.checks])
             case Store():
@@ -312,5 +366,7 @@ class _Lowering:
             builder.open(bundle)
         self._plan(body, loop.body)
         builder.adopt()
+        if builder.guessing:
+            self.guessing[loop.repeat.node] = builder.guessing
         self._build(body, loop.body)
         builder.close()

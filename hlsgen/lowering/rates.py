@@ -63,7 +63,8 @@ def _explain_busy(
         reason = "an inner loop" + " (counted as one iteration)" * (busiest.trips is None)
         return Limit.INNER_LOOP, reason, busiest.location
     if isinstance(busiest, df.Element):
-        return Limit.UNIT, busiest.pace, busiest.location
+        limit = Limit.RECURRENCE if isinstance(busiest, df.Recurrence) else Limit.UNIT
+        return limit, busiest.pace, busiest.location
     if ii == 1 or busiest.memory is None:
         return Limit.NONE, "", None
     places = [x.location for x in members if x.access and x.access[0] is busiest.memory]

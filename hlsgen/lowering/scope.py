@@ -88,6 +88,10 @@ class Scope:
             self._datapaths[key] = self.add(df.Datapath())
         return self._datapaths[key]
 
+    def specialise(self, key: int, datapath: df.Datapath) -> None:
+        """Makes it the datapath of that key, before any is asked for."""
+        self._datapaths[self.closed(key)] = self.add(datapath)
+
     def provide(self, datapath: df.Datapath, values: Iterable[Value]) -> None:
         """Has it compute each value, or take it from where it is to be had."""
         pending = [(datapath, value) for value in values]

@@ -178,12 +178,13 @@ class Throughput:
     ) -> list[tuple[int, df.Loop | df.PortUse | df.Element]]:
         """The cycles of an iteration that each inner loop, port and slow element is busy for."""
         inner = [x for x in self.inner[loop] if worst or not x.conditional]
-        slow = [x for x in self.members[loop] if worst and x.loop is loop and x.interval > 1]
+        own = (x for x in self.members[loop] if x.loop is loop)
+        paces = ((x.interval if worst else x.least_interval, x) for x in own)
         port = loop.worst if worst else loop.best
         return [
             *((intervals[x] * self.trips(x), x) for x in inner),
             (port.cycles, port),
-            *((x.interval, x) for x in slow),
+            *((cycles, x) for cycles, x in paces if cycles > 1),
         ]
 
     def best_intervals(self) -> Intervals:

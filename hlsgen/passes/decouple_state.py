@@ -14,6 +14,7 @@ from collections import defaultdict
 from hlsgen.analysis.conflicts import Conflict, find_conflicts
 from hlsgen.analysis.dependence import Dependences
 from hlsgen.ir.effects import Access, Allocate, Announce, Effect, Load, Store
+from hlsgen.ir.lookahead import Reach
 from hlsgen.ir.storage import Memory, Ordering
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.program import Program
@@ -32,7 +33,11 @@ def decouple_state(program: Program) -> bool:
     allocations: dict[Memory, list[Effect]] = defaultdict(list)
     announcements: dict[int | None, Announce] = {}
     for node in function.body.walk():
-        if isinstance(node, Allocate):
+        if isinstance(node, Loop) and isinstance(reach := node.repeat.node, Reach):
+            for store in node.body.walk():
+                if isinstance(store, Store) and store.memory is reach.memory:
+                    order.add(store, reach, node, None)
+        elif isinstance(node, Allocate):
             allocations[node.memory].append(node)
         elif isinstance(node, Announce):
             announcements[node.queue] = node
@@ -60,8 +65,10 @@ def decouple_state(program: Program) -> bool:
             first, second = conflict.first, conflict.second
             # An announcement waits for an earlier load, which could else find it in the queue, and
             # wait for ever.
-            pair = announcement(first, second) or first, announcement(second, first) or second
-            order.add(*pair, *_scope(conflict, dependences))
+            signaller, waiter = announcement(first, second), announcement(second, first)
+            if not (signaller and signaller.forwards):
+                waiter = None if waiter and waiter.forwards else waiter
+                order.add(signaller or first, waiter or second, *_scope(conflict, dependences))
     return order.connect(function)
 
 

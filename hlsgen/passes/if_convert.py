@@ -1,9 +1,9 @@
 """If-conversion: a conditional's result becomes a select when both sides are cheap and pure.
 
 Needs nothing. Afterwards a conditional remains only for its effects, its loads, and results that
-take more than a cycle. Where a slow test decides only whether a result is needed at all, as before a
-`break`, the result is computed beside the test, however slow it is. Sound because pure operations are total, so computing the side not taken
-is harmless; nothing with an effect, and no load, is moved.
+take more than a cycle. Where a slow test decides only whether a result is needed at all, as before
+a `break`, the result is computed beside the test, however slow it is. Sound because pure operations
+are total, so computing the side not taken is harmless; nothing with an effect, and no load, moves.
 """
 
 from hlsgen.ir import operations as op

@@ -54,6 +54,14 @@ def interleave(program: Program) -> bool:
     return changed
 
 
+def may_interleave(loop: Loop, program: Program) -> bool:
+    """As far as can be told before there are state edges."""
+    context, options = program.nesting.context[loop], program.options
+    if "interleave" in options.disable or options.interleave == 1 or not context.loops:
+        return False
+    return _only_reads(loop) and _Flow(context.loops[-1]).is_independent(loop, context)
+
+
 def _only_reads(loop: Loop) -> bool:
     return all(
         isinstance(node, Compute | Conditional) or (isinstance(node, Load) and not node.checks)

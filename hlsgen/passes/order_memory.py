@@ -5,12 +5,14 @@ that is checked has an announcement before it, and each group of queued accesses
 These do nothing until `decouple-state` lays state edges to them, so the meaning is unchanged.
 """
 
+from collections import Counter, defaultdict
 from itertools import groupby
 
 from hlsgen.analysis.conflicts import Conflict, find_conflicts
 from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Access, Allocate, Announce, Load, Request, Store
-from hlsgen.ir.graph import Compute, Node, Value
+from hlsgen.ir.graph import TRUE, Compute, Node, Value
 from hlsgen.ir.storage import Memory, Ordering
 from hlsgen.ir.structure import Conditional, Function, Loop, made_from, regions_of
 from hlsgen.ir.subroutines import Invoke
@@ -47,7 +49,7 @@ def order_memory(program: Program) -> bool:
         if memory.ordering is Ordering.LOAD_STORE_QUEUE:
             additions.allocate_groups(accesses)
         elif checked:
-            additions.announce(checked)
+            additions.announce(checked, _forwarded(checked, program))
             if options.ordering == Ordering.LOAD_STORE_QUEUE:
                 note(memory, "decoupled loads need an address queue")
     return additions.insert()
@@ -75,6 +77,9 @@ def _choose(
             if hazard.carriers[-1] is nesting.common_loops(hazard.first, hazard.second)[-1]
             if _stores_late(hazard, dependences)
         ]
+        queueable &= all(
+            x.strobe == TRUE or not x.is_whole for x in accesses if isinstance(x, Store)
+        )
         if queueable and any(_collides_often(h, len(accesses), dependences) for h in costly):
             return Ordering.LOAD_STORE_QUEUE, []
         stores = {hazard.first for hazard in costly}
@@ -107,6 +112,42 @@ def _stores_late(hazard: Conflict, dependences: Dependences) -> bool:
     return True
 
 
+def _forwarded(hazards: list[Conflict], program: Program) -> list[Conflict]:
+    """Those whose load may be issued regardless, and get the store's data if it needs that."""
+    context, checks = program.nesting.context, Counter(hazard.second for hazard in hazards)
+    alongside: dict[Access, list[Conflict]] = defaultdict(list)
+    for hazard in hazards if program.options.ordering == "auto" else ():
+        if len(context[hazard.second].guards) <= len(context[hazard.first].guards):
+            alongside[hazard.first].append(hazard)
+    return [
+        hazard
+        for hazard, *others in alongside.values()
+        if not others and checks[hazard.second] == 1 and _can_forward(hazard, program)
+    ]
+
+
+def _can_forward(hazard: Conflict, program: Program) -> bool:
+    store, load, nesting = hazard.first, hazard.second, program.nesting
+    assert isinstance(store, Store)
+    if nesting.context[store] != nesting.context[load] or not nesting.may_precede(load, store):
+        return False
+    address = program.dependences.address
+    if not store.is_whole or (store.strobe != TRUE and address(store) != address(load)):
+        return False
+    # The load will wait for the store's address, which must then not wait for the load.
+    loop, written = nesting.context[store].loops[-1], program.footprints.of_kernel.changed
+    pending, seen = [store.address], {store.address}
+    while pending:
+        value = pending.pop()
+        if loop in nesting.loops_of(value) and (node := value.node) is not loop:
+            is_constant = isinstance(node, Load) and node.memory not in written
+            if not (is_constant or isinstance(node, Compute | Conditional)):
+                return False
+            pending += (fresh := set(made_from(value)) - seen)
+            seen |= fresh
+    return True
+
+
 def _collides_often(hazard: Conflict, rate: int, dependences: Dependences) -> bool:
     """Whether waiting out each collision would halve the loop's rate, which forwarding keeps."""
     memory = hazard.first.memory
@@ -128,7 +169,7 @@ class _Additions:
     def __init__(self, function: Function) -> None:
         self._regions = regions_of(function.body)
         self._queues = sum(isinstance(node, Announce) for node in function.body.walk())
-        self._before: dict[Node, Node] = {}
+        self._before: dict[Node, list[Node]] = {}
         self._block: dict[Node, tuple[int, int]] = {}
         """Equal for the nodes of one region that no structural node or call comes between."""
         for number, region in enumerate(self._regions):
@@ -137,16 +178,25 @@ class _Additions:
                 structures += bool(node.regions) or isinstance(node, Invoke)
                 self._block[node] = number, structures
 
-    def announce(self, conflicts: list[Conflict]) -> None:
-        """Gives each store an address queue, which its loads check."""
-        for conflict in conflicts:
+    def announce(self, conflicts: list[Conflict], forwarded: list[Conflict]) -> None:
+        """Gives each store an address queue, which its loads check.
+
+        A load that comes later than a forwarded one is left to its state edge.
+        """
+        served = {conflict.first for conflict in forwarded}
+        for conflict in forwarded + [x for x in conflicts if x.first not in served]:
             store, load = conflict.first, conflict.second
             assert isinstance(store, Store) and isinstance(load, Load)
             if store.queue is None:
                 store.queue, self._queues = self._queues, self._queues + 1
-                self._before[store] = Announce(
-                    store.memory, store.queue, store.address, store.location
-                )
+                announce = Announce(store.memory, store.queue, store.address, store.location)
+                announce.forwards = conflict in forwarded
+                self._before[store] = [announce]
+            if conflict in forwarded and store.strobe != TRUE:
+                # A later load must get the word as it stands, whether or not it was stored.
+                data, choices = Value(store.data.width), [store.strobe, store.data, load.output]
+                self._before[store].append(Compute(op.SELECT, choices, data, store.location))
+                store.inputs[1] = data
             load.checks += (store.queue,)
 
     def allocate_groups(self, accesses: list[Access]) -> None:
@@ -156,12 +206,11 @@ class _Additions:
             for number, access in enumerate(block):
                 if number % _LARGEST_GROUP == 0:
                     groups.append(Allocate(access.memory, 0, access.location))
-                    self._before[access] = groups[-1]
+                    self._before[access] = [groups[-1]]
                 groups[-1].count += 1
 
     def insert(self) -> bool:
         """Tells whether there were any."""
         for region in self._regions:
-            pairs = ((self._before.get(node), node) for node in region.nodes)
-            region.nodes = [node for pair in pairs for node in pair if node is not None]
+            region.nodes = [x for node in region.nodes for x in (*self._before.get(node, ()), node)]
         return bool(self._before)

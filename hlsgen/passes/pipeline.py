@@ -19,16 +19,20 @@ from hlsgen.passes.merge_loads import merge_loads
 from hlsgen.passes.merge_stores import merge_stores
 from hlsgen.passes.narrow import fold_ranges, narrow, narrow_addresses
 from hlsgen.passes.order_memory import order_memory
+from hlsgen.passes.predicate import predicate_stores
 from hlsgen.passes.promote import promote_words
 from hlsgen.passes.registers import arrays_to_registers
 from hlsgen.passes.reuse_loads import reuse_loads
 from hlsgen.passes.runner import Pass, Repeat, Runner, Step, While
 from hlsgen.passes.shorten import shorten_recurrences
+from hlsgen.passes.speculate import speculate
 from hlsgen.passes.state_edges import thread_state
 from hlsgen.passes.strength import reduce_strength
 from hlsgen.passes.subroutines import choose_subroutines, inline
 from hlsgen.passes.trim_calls import trim_calls
 from hlsgen.passes.unroll import unroll
+from hlsgen.passes.updates import fuse_updates
+from hlsgen.passes.work_queues import overlap_work_queues
 from hlsgen.target.options import Options
 
 PASSES: dict[str, Pass] = {
@@ -54,6 +58,9 @@ PASSES: dict[str, Pass] = {
     "promote": Pass(promote_words),
     "reuse-loads": Pass(reuse_loads),
     "balance": Pass(balance_trees),
+    "speculate": Pass(speculate),
+    "work-queues": Pass(overlap_work_queues),
+    "predicate": Pass(predicate_stores),
     "decouple-state": Pass(decouple_state),
     "strength": Pass(reduce_strength),
     "exit-tests": Pass(advance_exit_tests),
@@ -61,6 +68,7 @@ PASSES: dict[str, Pass] = {
     "merge-guards": Pass(merge_guards),
     "narrow": Pass(narrow),
     "interleave": Pass(interleave),
+    "updates": Pass(fuse_updates),
 }
 OPTIONAL = {name: each for name, each in PASSES.items() if not each.required}
 
@@ -85,6 +93,8 @@ PIPELINE: list[Step] = [
     "promote", TIDY,
     "dead-stores", "dead-nodes",
     "balance", "hoist", "cse",
+    # Loops that need not wait for their own slow parts.
+    "work-queues", While("speculate", "fold-ranges", TIDY), "predicate", "dead-nodes",
     # From here on, state edges order the accesses.
     "thread-state", "order-memory", "decouple-state", "dead-nodes",
     # Cheaper arithmetic. It comes last because it hides the affine forms of addresses.
@@ -93,6 +103,7 @@ PIPELINE: list[Step] = [
     "strength", "dead-nodes", "narrow", TIDY,
     # The shape of each loop's circuit.
     "shorten", "merge-guards", "dead-nodes", "interleave",
+    "updates", "dead-nodes",
 ]
 # fmt: on
 

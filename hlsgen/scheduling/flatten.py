@@ -155,6 +155,8 @@ class _Flattener:
         *operands, token = map(self._twin, node.inputs)
         result = Value(node.output.width, node.output.label) if isinstance(node, Load) else None
         when = self._and(place.live, place.due)
+        if isinstance(node, Store) and node.is_whole:
+            when, operands[2] = self._and(when, operands[2]), TRUE
         self._add(
             tap := Tap(node, when, operands, self._join(token, *tokens), result, place.guards)
         )
