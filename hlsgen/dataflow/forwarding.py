@@ -1,10 +1,10 @@
 """The two ends of an address queue that forwards: one before its load, and one after."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hlsgen.dataflow.accesses import LONGEST_ADDRESS_QUEUE
-from hlsgen.dataflow.delays import LUT_RAM, Delays
+from hlsgen.dataflow.delays import Delays
 from hlsgen.dataflow.element import (
     Ahead,
     Area,
@@ -86,7 +86,8 @@ class Forward(Element):
 
     ports = Ports(("word", "distance"), ("o",))
     family = Family.MEMORY
-    has_effect = True
+    has_effect = is_buffer = True
+    latency = capacity = 1
 
     def build(self, w: Wiring) -> None:
         part = w.add(replica(forwarding.Forwarder, self.result.width, self.depth))
@@ -98,7 +99,9 @@ class Forward(Element):
 
     def area(self, options: Options) -> Area:
         counters = 4 * self.depth.bit_length()
-        return Area(self.result.width * (1 + self.depth // 32) + 2 * counters, counters)
+        return Area(
+            self.result.width * (1 + self.depth // 32) + 2 * counters, counters + self.result.width
+        )
 
     @property
     def subject(self) -> str:
@@ -114,11 +117,9 @@ class Forward(Element):
         is_word = channel is self.inputs[0]
         return Ahead(delays.select(self.output) if is_word else 2 * delays.gate)
 
-    def storage_settles(self, output: Channel, delays: Delays) -> Settling:
-        return Settling(LUT_RAM * delays.gate + delays.select(output), 2 * delays.gate)
-
-    def wires_settle(self, output: Channel, delays: Delays) -> Mapping[Value, float]:
-        return {self.result: delays.data[self.input][self.word] + delays.select(output)}
+    def ready_settles(self, channel: Channel, delays: Delays) -> float:
+        """It compares the distance with the stores that are owed."""
+        return max(delays.valid[self.input], 2 * delays.gate) + delays.gate
 
     def size(self, steady: SteadyState, options: Options) -> None:
         (match,) = (x for x in steady.graph.all(Match) if self.sends[0] in x.receives)

@@ -104,8 +104,9 @@ class _Lowering:
         self.units = SharedUnits(self.graph, plan, program.options)
         self.guessing: dict[Node | None, df.GuessingDatapath] = {}
         """For each guess that its loop's first datapath makes."""
-        self.forwarded = {x.queue: x.inputs[0] for x in program.nesting.context if _forwards(x)}
-        """For each address queue that forwards, its store's address."""
+        self.forwarded = {x.queue for x in program.nesting.context if _forwards(x)}
+        """The address queues that forward. The next two have their ends."""
+        self.matches: dict[int, tuple[df.Match, Load]] = {}
         self.forwards: dict[int | None, df.Forward] = {}
         self.calls = calls_in(function.body)
         self.groups: dict[Memory, tuple[int, count[int]]] = {}
@@ -236,7 +237,7 @@ class _Lowering:
         address, distance = Value(node.address.width, node.address.label), Value(2, "distance")
         word = Value(memory.width, node.output.label)
         match = df.Match(memory=memory, address=address, distance=distance)
-        self._feed(scope, match, [node.address, self.forwarded[queue], node.after], place)
+        self.matches[queue] = match, node
         load = df.Load(inputs=match.outputs[:1], operands=[address], memory=memory, result=word)
         inputs = [load.output, match.outputs[1]]
         self.forwards[queue] = forward = df.Forward(
@@ -255,6 +256,8 @@ class _Lowering:
                 self._queued(scope, node)
                 return
             case Announce() if node.forwards:
+                match, load = self.matches[node.queue]
+                self._feed(scope, match, [load.address, node.inputs[0], load.after], load.location)
                 return
             case Load() if any(queue in self.forwarded for queue in node.checks):
                 self._forwarded_load(scope, node)

@@ -159,7 +159,9 @@ class _Finder:
                 return not node.interleave
             case Announce():
                 is_asked = self._program.options.ordering != "auto"
-                return not is_asked and nest.loops[0] in self._context[node].loops
+                # No state edge keeps a forwarded load behind an earlier invocation's stores.
+                is_ordered = nest.is_once or not node.forwards
+                return not is_asked and is_ordered and nest.loops[0] in self._context[node].loops
             case Load() | Store():
                 memory = node.memory
                 is_queued = memory.ordering is Ordering.LOAD_STORE_QUEUE

@@ -87,7 +87,7 @@ class Forwarder(wiring.Component):
     """Passes each `word`, or the data that was `stored` its `distance` back, once that has come.
 
     It takes an iteration's data only after it has passed that iteration's word. A distance must
-    come a cycle before its word. Latency 0: valid and data pass from `word`, and ready back.
+    come a cycle before its word. Latency 1, capacity 1. Only ready passes through, backwards.
     """
 
     word: stream.Interface
@@ -109,7 +109,9 @@ class Forwarder(wiring.Component):
         m.submodules.history = history = plain_memory(len(self.o.payload), 1 << bits, block=False)
         write, read = history.write_port(), history.read_port(domain="comb")
         asked, written = Signal(bits), Signal(bits)
-        owed = count_between(m, self._depth, fires(self.o), fires(self.stored))
+        m.submodules.result = result = Register(len(self.o.payload))
+        link(m, result.o, self.o)
+        owed = count_between(m, self._depth, fires(result.i), fires(self.stored))
 
         m.submodules.register = register = Register(1 + bits + len(self.distance.payload))
         given = self.distance.payload
@@ -122,15 +124,15 @@ class Forwarder(wiring.Component):
         m.d.comb += [
             has_data.eq(register.o.valid & (~is_forwarded | (distance > owed))),
             read.addr.eq(slot),
-            self.o.valid.eq(self.word.valid & has_data),
-            self.o.payload.eq(Mux(is_forwarded, read.data, self.word.payload)),
-            self.word.ready.eq(self.o.ready & has_data),
-            register.o.ready.eq(fires(self.o)),
+            result.i.valid.eq(self.word.valid & has_data),
+            result.i.payload.eq(Mux(is_forwarded, read.data, self.word.payload)),
+            self.word.ready.eq(result.i.ready & has_data),
+            register.o.ready.eq(fires(result.i)),
             self.stored.ready.eq(owed.any()),
             write.addr.eq(written),
             write.data.eq(self.stored.payload),
             write.en.eq(fires(self.stored)),
-            self.busy.eq(register.busy | owed.any()),
+            self.busy.eq(register.busy | result.busy | owed.any()),
         ]
         with m.If(fires(self.distance)):
             m.d.sync += asked.eq(stepped(asked))
