@@ -1,5 +1,6 @@
 """Whole cases of these shapes."""
 
+from hlsgen.target.options import Options
 from tests.fuzz.cases import ITERATIONS, CCase, PythonCase
 from tests.fuzz.options import draw_options
 from tests.fuzz.shapes import c, python
@@ -19,6 +20,7 @@ def _draw(dice, has_streams):
         streams=has_streams and options.get("memory") != "axi",
         loops_overlap=_PART_LOOPS.isdisjoint(options.get("disable", ())),
         in_ram=options.get("memory") == "ram",
+        is_fast=options.get("mhz", 0) > Options.mhz,
     ).program()
     calls = dice.pick([2, 3, 3])
     if kernel.iterations > LONG // 4:

@@ -28,13 +28,15 @@ from tests.fuzz.values import Scalar
 
 
 class Idioms(Loops):
-    def __init__(self, dice, *, streams, loops_overlap, in_ram):
+    def __init__(self, dice, *, streams, loops_overlap, in_ram, is_fast):
         super().__init__(dice)
         self._streams = streams
         self._loops_overlap = loops_overlap
         """Whether a loop that reads a channel may begin before the one that fills it has ended."""
         self._in_ram = in_ram
         """Only then may a loop over the parameters become a static region."""
+        self._is_fast = is_fast
+        """Only at a fast clock does the quick float adder save a cycle."""
 
     def program(self):
         dice = self.dice
@@ -63,6 +65,8 @@ class Idioms(Loops):
             self.digits: 8,
             self.merging: 14 if self._in_ram else 3,
         }
+        if self._is_fast:
+            saving_area[self.float_sums] = 35
         for idiom, percent in saving_area.items():
             if dice.chance(percent):
                 idioms.insert(dice.below(len(idioms) + 1), idiom)
@@ -223,6 +227,18 @@ class Idioms(Loops):
             return [step(state, inner), *kept]
 
         return self.nest(scope, 1, dice.pick([running, running, through_memory, for_each_row]))
+
+    def float_sums(self, scope):
+        """One loop or two, so that they may share an adder."""
+
+        def running(inner):
+            total = self.result(floating=True)
+            return [Assign(total, Binary(self.dice.pick("+-"), total, self.real_leaf(inner)))]
+
+        loops = (
+            self.counted(scope, self.few_trips(), running) for _ in range(self.dice.between(1, 2))
+        )
+        return [statement for loop in loops for statement in loop]
 
     def pipeline(self, scope):
         """Loops that are joined by a channel. The sender reads an array that nothing else does."""
