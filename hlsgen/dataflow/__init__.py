@@ -22,7 +22,7 @@ from hlsgen.dataflow.resources import Arbiter, Decoupler, Fifo, Merge, Offer, St
 from hlsgen.dataflow.sharing import SharedUnit, Site, UnitUse
 from hlsgen.dataflow.steering import Branch, Finish, Fork, Merging, Mux, Rename, Sink, Start
 from hlsgen.dataflow.subroutines import Call, Entry, Exit
-from hlsgen.dataflow.taps import ScheduledAccess, ScheduledUse, Tap, Tick
+from hlsgen.dataflow.taps import Refutation, ScheduledAccess, ScheduledUse, Tap, Tick
 
 __all__ = [
     "Access",
@@ -70,6 +70,7 @@ __all__ = [
     "QueuedData",
     "QueuedLoad",
     "Recurrence",
+    "Refutation",
     "Rename",
     "Reorder",
     "Request",

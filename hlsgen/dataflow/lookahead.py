@@ -18,7 +18,7 @@ from hlsgen.dataflow.element import (
     SteadyState,
     width_of,
 )
-from hlsgen.dataflow.roles import Obstacle, Wait
+from hlsgen.dataflow.roles import GOES_ON, Obstacle, Wait
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import Value
 from hlsgen.target.options import Options
@@ -27,7 +27,6 @@ from hlsgen_rtl.hierarchy import replica
 
 _MOST_BOUNDS_OWED = 255
 """It takes only a counter. The loop's buffers hold it back sooner."""
-_GOES_ON = "the loop goes on"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -63,7 +62,7 @@ class Guessing(Element):
 
     @property
     def guess(self) -> tuple[str, Channel]:
-        return _GOES_ON, self.outputs[-1]
+        return GOES_ON, self.outputs[-1]
 
     def window_area(self) -> Area:
         counters = 2 * self.most.bit_length() + self.depth.bit_length()

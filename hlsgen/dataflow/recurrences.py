@@ -64,23 +64,22 @@ class Recurrence(Datapath):
         return self.interval if self.always_waits else 1
 
     @property
+    def _names(self) -> str:
+        return ", ".join(f"`{name}`" for name in sorted(names_of(self.kept.variables))[:3])
+
+    @property
     def pace(self) -> str:
-        names = ", ".join(f"`{name}`" for name in sorted(names_of(self.kept.variables))[:3])
-        what = f"the recurrence of {names}" if names else "a recurrence"
-        if self.speculates:
-            return f"{what}, if the guess that it stays fails; else II 1"
-        if self.guesses:
-            return f"{what}, in an iteration that updates it; else II 1"
-        return f"{what}, whose logic does not fit in one clock cycle"
+        what = f"the recurrence of {self._names}" if self._names else "a recurrence"
+        if self.always_waits:
+            return f"{what}, whose logic does not fit in one clock cycle"
+        when = "its guess fails" if self.speculates else "the data calls for an update"
+        return f"{what} when {when}, and otherwise 1"
 
     @property
     def guess(self) -> tuple[str, Channel] | None:
-        subject = ", ".join(f"`{name}`" for name in names_of(self.kept.variables)[:3])
-        return (
-            (f"no update of {subject or 'its variables'}", self.outputs[1])
-            if self.speculates
-            else None
-        )
+        if not self.speculates:
+            return None
+        return f"no slow test changes {self._names or 'its variables'}", self.outputs[1]
 
     def true_next(self, variable: Value) -> Value:
         """In an iteration whose conditions are not as expected. A lone one has then no choice."""

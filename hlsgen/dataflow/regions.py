@@ -24,7 +24,7 @@ from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import TRUE, Compute, Constant, Value
 from hlsgen.target import units
 from hlsgen.target.options import Options
-from hlsgen_rtl.regions import OverlappingSequencer, Sequencer
+from hlsgen_rtl.regions import GuessingSequencer, OverlappingSequencer, Sequencer
 
 
 @dataclass
@@ -48,6 +48,8 @@ class Request:
     latency: int = 0
     is_once: bool = False
     """It is sent before the loop, once in an invocation."""
+    refutes: bool = False
+    """It says that this iteration is the last, though others have begun."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -161,6 +163,9 @@ class _Builder(Stages):
         r = self.region
         if self.overlaps:
             return OverlappingSequencer(r.output.width, r.period, r.length, r.capacity, r.clashes)
+        for request in r.requests:
+            if request.refutes:
+                return GuessingSequencer(r.output.width, r.period, r.launch, r.length, request.cycle)
         return Sequencer(r.output.width, r.period, r.launch, r.length)
 
     def build(self) -> None:
@@ -209,6 +214,8 @@ class _Builder(Stages):
         cycle, (valid, _) = request.cycle, self.w.handshakes[link]
         due = self.sequencer.first(cycle) if request.is_once else self.sequencer.pulse(cycle)
         self.m.d.comb += valid.eq(due & self.read(request.when, cycle))
+        if request.refutes and isinstance(self.sequencer, GuessingSequencer):
+            self.m.d.comb += self.sequencer.refuted.eq(valid)
         if request.operands:
             self.w.drive(link, link.wires, Cat(self.read(x, cycle) for x in request.operands))
 

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from hlsgen.ir.storage import Memory, Stream
 
+GOES_ON = "the loop goes on"
+"""What a loop with a slow exit test guesses."""
+
 
 class Family(StrEnum):
     """Elements that are drawn alike. A group is drawn as the first of these that it has."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from amaranth.hdl import Cat, Const
 from amaranth.hdl import Value as Bits
 
-from hlsgen.dataflow.element import Area, Element, Ports
-from hlsgen.dataflow.roles import Attachment, Family, Service
+from hlsgen.dataflow.element import Area, Channel, Element, Ports
+from hlsgen.dataflow.roles import GOES_ON, Attachment, Family, Service
 from hlsgen.dataflow.sharing import Site
 from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.storage import Memory, Port
@@ -48,6 +48,17 @@ class Tick(Tap):
 
     label = ""
     begins_iterations = True
+
+
+@dataclass(eq=False, kw_only=True)
+class Refutation(Tap):
+    """Marks an iteration that its region wrongly guessed was not the last."""
+
+    label = ""
+
+    @property
+    def guess(self) -> tuple[str, Channel]:
+        return GOES_ON, self.output
 
 
 @dataclass(eq=False, kw_only=True)

@@ -8,6 +8,7 @@ from hlsgen.analysis.nesting import Nesting
 from hlsgen.dataflow.delays import FANOUT
 from hlsgen.ir.effects import Access, Store
 from hlsgen.ir.graph import Compute, Undefined, Value
+from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Loop
 from hlsgen.scheduling.flat import Tap
 from hlsgen.scheduling.modulo import Schedule
@@ -114,7 +115,9 @@ def _variables(schedule: Schedule) -> dict[Value, df.Variable]:
 def _tap(tap: Tap, units: SharedUnits) -> df.Tap:
     if isinstance(source := tap.source, Access):
         return df.ScheduledAccess(memory=source.memory, writes=isinstance(source, Store))
-    return df.ScheduledUse(**units.site(source)) if isinstance(source, Compute) else df.Tick()
+    if isinstance(source, Compute):
+        return df.ScheduledUse(**units.site(source))
+    return df.Refutation() if isinstance(source, Guess) else df.Tick()
 
 
 def _attach(
@@ -122,6 +125,7 @@ def _attach(
 ) -> None:
     cycle, latency = schedule.cycle(tap), schedule.uses[tap].latency
     request = df.Request(cycle, tap.when, tap.operands, tap.result, latency, is_once)
+    request.refutes = isinstance(tap.source, Guess)
     region.requests.append(request)
     region.add_link(element, [Value(x.width, x.label) for x in tap.operands])
     if tap.result:

@@ -18,7 +18,6 @@ from hlsgen.ir.structure import Conditional, Function, Loop, made_from, regions_
 from hlsgen.ir.subroutines import Invoke
 from hlsgen.passes.program import Program
 from hlsgen.passes.state_edges import accesses_by_memory
-from hlsgen.target.options import Options
 
 _MOST_CHECKS = 16
 """Pairs of a store and a load, each of which takes a row of comparators.
@@ -45,7 +44,7 @@ def order_memory(program: Program) -> bool:
         if (conflicts := find_conflicts(accesses, dependences, trusting=True)) is None:
             note(memory, "it has too many accesses to tell apart")
             continue
-        memory.ordering, checked = _choose(accesses, conflicts, dependences, options)
+        memory.ordering, checked = _choose(accesses, conflicts, program)
         if memory.ordering is Ordering.LOAD_STORE_QUEUE:
             additions.allocate_groups(accesses)
         elif checked:
@@ -56,10 +55,10 @@ def order_memory(program: Program) -> bool:
 
 
 def _choose(
-    accesses: list[Access], conflicts: list[Conflict], dependences: Dependences, options: Options
+    accesses: list[Access], conflicts: list[Conflict], program: Program
 ) -> tuple[Ordering | None, list[Conflict]]:
     """The queue for one memory, if any, and the conflicts that its address queues take."""
-    nesting = dependences.nesting
+    dependences, nesting, options = program.dependences, program.nesting, program.options
     hazards = [
         conflict
         for conflict in conflicts
@@ -80,7 +79,8 @@ def _choose(
         queueable &= all(
             x.strobe == TRUE or not x.is_whole for x in accesses if isinstance(x, Store)
         )
-        if queueable and any(_collides_often(h, len(accesses), dependences) for h in costly):
+        waiting = set(costly) - set(_forwarded(costly, program) if len(costly) == 1 else ())
+        if queueable and any(_collides_often(h, len(accesses), dependences) for h in waiting):
             return Ordering.LOAD_STORE_QUEUE, []
         stores = {hazard.first for hazard in costly}
         hazards = [hazard for hazard in hazards if hazard.first in stores]

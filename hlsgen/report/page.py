@@ -18,7 +18,7 @@ from hlsgen.report.figures import Figures
 from hlsgen.report.graph import COLOURS, Vertex, draw
 from hlsgen.report.listing import listings
 from hlsgen.report.markup import render
-from hlsgen.report.profile import Profile
+from hlsgen.report.profile import Profile, guesses
 from hlsgen.report.savings import regions, shared_units
 from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import summary
@@ -142,6 +142,7 @@ def page(
         ports=list(view.ports()),
         regions=regions(compiled.graph),
         units=shared_units(compiled.graph),
+        guesses=guesses(compiled, view.profile),
         figures=figures,
         shares=figures.breakdown[:_MOST_SHARES] if figures else [],
         svg=Markup(drawing.svg),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
+from hlsgen.errors import Location
 from hlsgen.ir.storage import Memory
 from hlsgen_sim import Outcome
 
@@ -31,6 +32,25 @@ class Rate(NamedTuple):
 
     def __str__(self) -> str:
         return "≥ " * self.is_bound + f"{self.ii:,.2f}"
+
+
+class Guess(NamedTuple):
+    location: Location | None
+    what: str
+    """Completes "guesses that"."""
+    iterations: int
+    failures: int
+
+
+def guesses(compiled: Compiled, profile: "Profile | None") -> list[Guess]:
+    """Without a profile, their counts are 0."""
+    transfers = profile.transfers if profile else Counter[df.Channel]()
+    iterations = profile.iterations if profile else Counter[df.Loop | None]()
+    return [
+        Guess(x.location, x.guess[0], iterations[x.loop], transfers[x.guess[1]])
+        for x in compiled.graph.elements
+        if x.guess
+    ]
 
 
 class Profile:

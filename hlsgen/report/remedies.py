@@ -115,7 +115,8 @@ class Remedies:
             )
         # No clock shortens a load or a unit, nor the one register that a recurrence must have.
         fixed = 1 + sum(edge.latency for edge in cycle if edge.source.has_fixed_latency)
-        if self._options.is_clocked and sum(edge.latency for edge in cycle) > fixed:
+        is_held = any(isinstance(x, df.Recurrence) for x in self._within(loop)) and not cycle
+        if self._options.is_clocked and (is_held or sum(x.latency for x in cycle) > fixed):
             yield (
                 f"A clock below {self._options.mhz:g} MHz fits more of the recurrence in each "
                 "cycle. That saves cycles, though each is longer."
@@ -152,7 +153,8 @@ class Remedies:
 
     def _gains_from_queue(self, memory: Memory) -> bool:
         is_decoupled = any(_uses_stream(x) for x in self._graph.accesses_to(memory))
-        is_slow = memory.latency >= _SLOW_MEMORY
+        forwards = any(x.memory is memory for x in self._graph.all(df.Forward))
+        is_slow = memory.latency >= _SLOW_MEMORY and not forwards
         return is_slow and not is_decoupled and self._options.ordering != "lsq"
 
     def _unit(self, loop: df.Loop) -> Iterator[str]:

@@ -39,6 +39,9 @@ def summary(compiled: Compiled) -> Iterator[str]:
     yield from (f"note: {note}" for note in function.notes)
     for loop in compiled.loops:
         yield f"{loop.location}: loop, {describe_loop(loop)}"
+    for element in compiled.graph.elements:
+        if element.guess:
+            yield f"{element.location}: guesses that {element.guess[0]}"
     for region in regions(compiled.graph):
         what = "the whole kernel" if region.is_kernel else counted(region.loops, "loop")
         yield f"{region.location}: static region, {what}, {counted(region.depth, 'cycle')} deep"

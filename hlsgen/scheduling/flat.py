@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from hlsgen.ir.effects import Access
 from hlsgen.ir.graph import FALSE, Compute, Node, Value
+from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Loop
 
 Guards = frozenset[tuple[Value, bool]]
@@ -36,12 +37,13 @@ class Phi(Node):
 class Tap(Node):
     """Reaches out of the region, `when` that is 1: to a RAM, or to a shared unit.
 
-    A tap whose source is a loop only counts that loop's iterations, for the report.
+    A tap whose source is a loop only counts that loop's iterations, for the report. One whose source
+    is a guess says that it has failed, which ends the iterations behind.
     """
 
     def __init__(
         self,
-        source: Access | Compute | Loop,
+        source: Access | Compute | Loop | Guess,
         when: Value,
         operands: list[Value],
         token: Value,

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Announce, Load, Store
 from hlsgen.ir.graph import FALSE, TOKEN, TRUE, Compute, Constant, Node, Undefined, Value
+from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Conditional, Loop
 from hlsgen.ir.verifier import Malformed
 from hlsgen.scheduling.flat import FlatLoop, Guards, Phi, Tap
@@ -144,6 +145,10 @@ class _Flattener:
                 self._twins[node.output] = self._compute(node.duplicate(self._twin))
             case Announce():
                 self._twins[node.done] = self._announced[node.queue] = self._twin(node.after)
+            case Guess():
+                self._twins[node.output], verdict = map(self._twin, node.inputs)
+                fails = self._and(self._and(place.live, self._twin(node.early)), self._not(verdict))
+                self._add(Tap(node, fails, [], TOKEN, None, place.guards))
             case Load():
                 self._load(node, place)
             case Store():

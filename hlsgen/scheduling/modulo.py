@@ -16,6 +16,7 @@ from hlsgen.dataflow.delays import FANOUT
 from hlsgen.dataflow.regions import entry_delay
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Node, Undefined, Value, made_by
+from hlsgen.ir.lookahead import Guess
 from hlsgen.scheduling.flat import FlatLoop, Guards, Phi, Tap, are_exclusive
 from hlsgen.target.arrival import Delay, Time, delays_of, place
 from hlsgen.target.options import Options
@@ -183,6 +184,8 @@ class _Placer:
                 self._place_phi(phi)
             for node in s.flat.body:
                 floor = s.launch if isinstance(node, Tap) else (s.launch[0], 0)
+                if isinstance(node, Tap) and isinstance(node.source, Guess):
+                    floor = s.launch[0] + s.interval, 0  # Only what is launched can be ended.
                 self._place(node, max(floor, *map(self._in_loop, node.inputs)), repeats=True)
             if not self._moved:
                 self._finish()

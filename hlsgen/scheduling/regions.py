@@ -10,8 +10,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from hlsgen.dataflow.delays import FANOUT
 from hlsgen.ir.effects import Access, Announce, Get, Load, Store
 from hlsgen.ir.graph import Compute, Node, Region, Value
+from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.storage import Ends, Ordering, Port
 from hlsgen.ir.structure import Conditional, Loop, captures, made_from
 from hlsgen.passes.program import Program
@@ -46,6 +48,8 @@ class Scheduler:
         options, source = self._options, tap.source
         if isinstance(source, Loop):
             return Use()
+        if isinstance(source, Guess):
+            return Use(lead=(FANOUT - 1) * options.gate)
         if isinstance(source, Compute):
             unit = shared[source].unit
             return Use(unit, unit.lead, unit.latency, unit.settles)
@@ -157,6 +161,10 @@ class _Finder:
                 return node not in self._plan.iterating
             case Loop():
                 return not node.interleave
+            case Guess():
+                # What follows the loop would take effect in an iteration that is not real, too.
+                last = max(self._order[x] for x in nest.walk() if isinstance(x, Access | Guess))
+                return nest.is_once and not nest.loops[1:] and last == self._order[node]
             case Announce():
                 is_asked = self._program.options.ordering != "auto"
                 # No state edge keeps a forwarded load behind an earlier invocation's stores.

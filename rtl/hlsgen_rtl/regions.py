@@ -87,6 +87,28 @@ class Sequencer(wiring.Component):
         ]
 
 
+class GuessingSequencer(Sequencer):
+    """A `Sequencer` whose `repeat` is a guess, until its iteration reaches cycle `tests`.
+
+    If it is `refuted` there, that iteration is the last, and those behind it vanish as the cycle
+    ends. `tests` is from `launch + interval` to `length`.
+    """
+
+    def __init__(self, width: int, interval: int, launch: int, length: int, tests: int) -> None:
+        self._tests = tests
+        self.refuted = Signal()
+        super().__init__(width, interval, launch, length)
+
+    def _ends(self) -> Value:
+        return super()._ends() | (self.refuted if self._tests == self._length else 0)
+
+    def elaborate(self, platform: object) -> Module:
+        m = super().elaborate(platform)
+        with m.If(self.refuted):
+            m.d.sync += self._launched[: self._tests - self._launch].eq(0)
+        return m
+
+
 class OverlappingSequencer(Sequencer):
     """A `Sequencer` that launches in cycle 0, and may do so as soon as the last invocation ends.
 

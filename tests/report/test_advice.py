@@ -13,6 +13,7 @@ from tests.report import kernels
 from tests.report.test_causes import N, analyse, shuffled, words
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+WAITING = {"latency": 8, "ordering": "address-queue"}
 
 
 def example(name):
@@ -90,7 +91,8 @@ def chain():
         ("merge_sort", unsorted, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, False),
         ("edit_distance", strings, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, False),
         ("edit_distance", strings, {}, "--latency", {"latency": 1}, False),
-        (kernels.tally, collisions, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, True),
+        (kernels.tally, collisions, {"latency": 8}, "--ordering lsq", {"ordering": "lsq"}, False),
+        (kernels.tally, collisions, WAITING, "--ordering lsq", {"ordering": "lsq"}, True),
         (kernels.chase, chain, {}, "A clock below", {"mhz": 10}, False),
         (kernels.chase, chain, {"latency": 8}, "--latency", {"latency": 4}, True),
         ("binary_search", searches, {}, "A clock below", {"mhz": 10}, False),
@@ -122,6 +124,7 @@ def test_a_memory_that_stalls_is_not_put_down_to_filling_the_pipeline():
 
 def test_a_quick_load_is_not_blamed_for_the_time_of_an_inner_loop():
     starts, targets = np.arange(129, dtype=np.uint16) * 3, np.arange(384, dtype=np.uint8) % 128
-    _, _, stalls, _ = analyse(example("bfs"), starts, targets, 0, np.zeros(128, np.uint8))
+    arguments = starts, targets, 0, np.zeros(128, np.uint8)
+    _, _, stalls, _ = analyse(example("bfs"), *arguments, disable=["work-queues", "predicate"])
     (worst, _), *_ = stalls.by_cause.most_common()
     assert worst.kind == "memory order" and "`distance`" in worst.what
