@@ -75,10 +75,13 @@ def longest_path(loop: Loop, within: set[Value] | None, options: Options) -> int
     return math.ceil(max(ready.values(), default=0))
 
 
-def recurrences(loop: Loop) -> list[set[Value]]:
-    """The sets of values that each depend on themselves through the loop's back edges."""
+def recurrences(loop: Loop, guessing: bool = True) -> list[set[Value]]:
+    """The sets of values that each depend on themselves through the loop's back edges.
+
+    Without `guessing`, they are those of an iteration whose test cannot look ahead.
+    """
     carried = set(loop.body.arguments)
-    components = nx.strongly_connected_components(running_ahead(loop))
+    components = nx.strongly_connected_components((running_ahead if guessing else flow_graph)(loop))
     return [component for component in components if not carried.isdisjoint(component)]
 
 

@@ -104,7 +104,7 @@ class Recurrence(Datapath):
                 self._choose_guesses(ready, options)
                 self.speculates = bool(self.expected)
         due = [(self.true_next(x), self._mux_delay(x, options)) for x in self.kept.variables]
-        due += [(x, (1 + FANOUT) * options.gate) for x in self.expected if self.speculates]
+        due += [(x, FANOUT * options.gate) for x in self.expected if self.speculates]
         times = (place([(x, False)], ready.get(value, (0, 0)), options.budget) for value, x in due)
         self.resolves = max([1, *(cycle for _, (cycle, _) in times)])
         self.latency = 1 + max([self.resolves, *(x[-1] for x in self.cycles.values())])

@@ -165,7 +165,9 @@ class _Builder(Stages):
             return OverlappingSequencer(r.output.width, r.period, r.length, r.capacity, r.clashes)
         for request in r.requests:
             if request.refutes:
-                return GuessingSequencer(r.output.width, r.period, r.launch, r.length, request.cycle)
+                return GuessingSequencer(
+                    r.output.width, r.period, r.launch, r.length, request.cycle
+                )
         return Sequencer(r.output.width, r.period, r.launch, r.length)
 
     def build(self) -> None:

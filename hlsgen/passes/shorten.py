@@ -10,6 +10,7 @@ from hlsgen.analysis.recurrences import port_use, recurrences
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Load
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.interleave import interleave
 from hlsgen.passes.program import Program
@@ -49,10 +50,12 @@ def _replacements(loop: Loop, options: Options) -> dict[Compute, Compute]:
     quicker = {node: quick for node in loop.body.walk() if (quick := _quicker(node, options))}
     if not quicker:
         return {}
-    cycles = recurrences(loop)
-    ports = port_use(loop.body, {}, worst=False).values()
-    pace = max([1, *ports, *(_round_trip(loop, cycle, quicker, options) for cycle in cycles)])
-    slow = set[Value]().union(*(x for x in cycles if _round_trip(loop, x, {}, options) > pace))
+    ports, slow = port_use(loop.body, {}, worst=False).values(), set[Value]()
+    # A guess that fails should cost no more than waiting for the test would.
+    for guessing in (True, False) if isinstance(loop.repeat.node, Guess) else (True,):
+        cycles = recurrences(loop, guessing)
+        pace = max([1, *ports, *(_round_trip(loop, cycle, quicker, options) for cycle in cycles)])
+        slow.update(*(x for x in cycles if _round_trip(loop, x, {}, options) > pace))
     return {
         node: quick
         for node, quick in quicker.items()

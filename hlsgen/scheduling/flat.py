@@ -37,8 +37,8 @@ class Phi(Node):
 class Tap(Node):
     """Reaches out of the region, `when` that is 1: to a RAM, or to a shared unit.
 
-    A tap whose source is a loop only counts that loop's iterations, for the report. One whose source
-    is a guess says that it has failed, which ends the iterations behind.
+    A tap whose source is a loop only counts that loop's iterations, for the report. One whose
+    source is a guess says that it has failed, which ends the iterations behind.
     """
 
     def __init__(

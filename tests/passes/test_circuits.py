@@ -234,6 +234,15 @@ def few_bins(a: Array[i32, 4], b: Array[u8, N]) -> None:
 
 
 @kernel
+def few_bins_apart(a: Array[i32, 4], b: Array[u8, N]) -> None:
+    """The load is made more often than the store, so nothing can be forwarded to it."""
+    for i in range(N):
+        old = a[b[i] & 3]
+        if b[i] > 3:
+            a[b[i] & 3] = old + i
+
+
+@kernel
 def chase_and_mark(a: Words, b: Words) -> None:
     for i in range(N):
         a[a[b[i]]] = i
@@ -241,7 +250,12 @@ def chase_and_mark(a: Words, b: Words) -> None:
 
 @pytest.mark.parametrize(
     ("function", "ordering"),
-    [(histogram, "address-queue"), (few_bins, "lsq"), (chase_and_mark, "in-order")],
+    [
+        (histogram, "address-queue"),
+        (few_bins, "address-queue"),
+        (few_bins_apart, "lsq"),
+        (chase_and_mark, "in-order"),
+    ],
 )
 def test_auto_says_which_ordering_it_picks(function, ordering):
     assert f"({ordering})" in str(compiled(function))
