@@ -18,7 +18,7 @@ from hlsgen.ir.structure import Conditional, Loop, substitute
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.interleave import may_interleave
 from hlsgen.passes.program import Program
-from hlsgen.target.arrival import arrivals
+from hlsgen.target import units
 
 _SLOW_TEST = 3
 """Cycles. A quicker test leaves too little to gain."""
@@ -46,9 +46,7 @@ def _slow_test(loop: Loop, program: Program) -> set[Value]:
         return set()
     if loop in program.ranges.trips or not all(map(_is_plain, loop.body.walk())):
         return set()
-    graph = flow_graph(loop)
-    graph.add_node(repeat)
-    graph.remove_edges_from((repeat, x.before) for x in loop.variables if x.after is not repeat)
+    graph = _unsteered(loop)
     test = {
         x for x in (repeat, *nx.ancestors(graph, repeat)) if loop in program.nesting.loops_of(x)
     }
@@ -67,6 +65,14 @@ def _slow_test(loop: Loop, program: Program) -> set[Value]:
         return set()
     is_safe = _may_load_early(loads, loop, program) and not _has_other_sources(test)
     return test if is_safe and not may_interleave(loop, program) else set()
+
+
+def _unsteered(loop: Loop) -> nx.DiGraph:
+    """What waits for what, if no variable waits for the test."""
+    graph, repeat = flow_graph(loop), loop.repeat
+    graph.add_node(repeat)
+    graph.remove_edges_from((repeat, x.before) for x in loop.variables if x.after is not repeat)
+    return graph
 
 
 def _is_plain(node: Node) -> bool:
@@ -96,29 +102,19 @@ def _words(load: Load) -> int:
 
 
 def _quick_parts(loop: Loop, program: Program) -> list[Value]:
-    """Conditions that hold if the loop goes on, and that take its counters less than a cycle."""
-    options, counters = program.options, set(loop.body.arguments)
-    own = {x for node in loop.body.nodes for x in node.outputs}
-    while True:
-        quick, known = [], set(counters)
-        for node in loop.body.nodes:
-            if isinstance(node, Compute) and all(
-                x in known or not _is_in(x, loop, own) for x in node.inputs
-            ):
-                quick.append(node)
-                known.add(node.output)
-        arrival = arrivals(quick, {}, options)
-        known = {x for x in known if arrival.get(x, 0) + options.gate <= options.budget}
-        slow = {
-            x.before for x in loop.variables if x.after not in known and _is_in(x.after, loop, own)
-        }
-        if counters.isdisjoint(slow):
-            return [x for x in _implied(loop.repeat) if x in known]
-        counters -= slow
+    """Conditions that hold if the loop goes on, and that only plain logic leads to, as to a count.
 
+    Widths are not final yet, so each operation is judged by itself.
+    """
+    graph, options = _unsteered(loop), program.options
 
-def _is_in(value: Value, loop: Loop, own: set[Value]) -> bool:
-    return value in own or value.node is loop
+    def is_quick(value: Value) -> bool:
+        if (node := value.node) is loop or loop not in program.nesting.loops_of(value):
+            return True
+        return isinstance(node, Compute) and not units.steps(node, options)[1:]
+
+    parts = (x for x in _implied(loop.repeat) if x in graph)
+    return [x for x in parts if all(map(is_quick, (x, *nx.ancestors(graph, x))))]
 
 
 def _implied(condition: Value) -> list[Value]:
