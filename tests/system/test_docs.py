@@ -57,7 +57,7 @@ def test_the_histogram_is_quoted_as_it_compiles(tmp_path):
     assert {"structure", *STAGES[STAGES.index("lower") :], "verilog"} <= excerpts.keys()
     dumps = [f"--dump={stage}" for stage in excerpts if stage != "verilog"]
     program = str(ROOT / "examples" / "histogram.py")
-    options = ["--memory", "ram", "--disable", "static"]
+    options = ["--memory", "ram", "--ordering", "address-queue"]
     assert main(["compile", program, *options, "-o", str(tmp_path), *dumps]) == 0
     for stage, excerpt in excerpts.items():
         text = (tmp_path / f"histogram.{'v' if stage == 'verilog' else f'{stage}.ir'}").read_text()
