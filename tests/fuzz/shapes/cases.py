@@ -7,15 +7,23 @@ from tests.fuzz.shapes import c, python
 from tests.fuzz.shapes.idioms import Idioms
 from tests.fuzz.shapes.layout import Layout
 from tests.fuzz.shapes.loops import LONG
+from tests.fuzz.shapes.slow_loops import SlowLoops
 
 _LONG_LATENCY = 4
+_SLOW_LOOPS = 45
+"""A percentage. Most of these get a fast clock, as their passes act only where a value is late."""
 _PART_LOOPS = {"decouple-state", "fold"}
 """Without one of these passes, a loop may wait for the one before it, and overfill a channel."""
 
 
 def _draw(dice, has_streams):
     options = draw_options(dice, {"port": 18, "ram": 11, "axi": 1})
-    kernel = Idioms(
+    is_slow = dice.chance(_SLOW_LOOPS)
+    if is_slow and dice.chance(85):
+        options["mhz"] = dice.pick([100, 100, 125, 200])
+    if is_slow and dice.chance(65):
+        options.pop("ordering", None)
+    kernel = (SlowLoops if is_slow else Idioms)(
         dice,
         streams=has_streams and options.get("memory") != "axi",
         loops_overlap=_PART_LOOPS.isdisjoint(options.get("disable", ())),
