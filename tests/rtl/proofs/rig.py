@@ -96,6 +96,12 @@ class Rig:
         self.claim(NONE_LOST, count != capacity, when=push & ~pop)
         return Ledger(self.wire(count.any() | push), queue[0], count, pop)
 
+    def supply(self, channel, ledger, payload=None):
+        """Drives an input with a ledger's tokens. Gives the cycles in which none is held back."""
+        self.offer(channel, when=ledger.any, payload=ledger.head if payload is None else payload)
+        self.set(ledger.pop, channel.valid & channel.ready)
+        return self.wire(channel.valid | ~ledger.any)
+
     def copies(self, channel, capacities, **how):
         """Drives an input, and gives a ledger for each way through the component."""
         is_new = self.offer(channel, **how)

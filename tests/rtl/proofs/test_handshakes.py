@@ -10,10 +10,13 @@ from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, RereadingLoa
 from hlsgen_rtl.buffers import BypassFifo, Fifo, Pipeline, Register, Skid
 from hlsgen_rtl.call import CallControl, DirectCall
 from hlsgen_rtl.forks import Fork, Join, LazyFork, Sink
+from hlsgen_rtl.forwarding import Forwarder, StoreMatcher
 from hlsgen_rtl.handshake import fires
+from hlsgen_rtl.lookahead import GuessingRegister, MovingBound, Window
 from hlsgen_rtl.loops import Admit, LoopConstant, LoopMux, LoopRegister, Reorder
 from hlsgen_rtl.memory import MemoryResponse, RamPort, RequestPort
 from hlsgen_rtl.ports import MemoryPort
+from hlsgen_rtl.recurrences import ReplayingPipeline, WaitingPipeline
 from hlsgen_rtl.steering import Arbiter, Branch, Mux
 from hlsgen_rtl.subroutines import CallSite
 from tests.rtl.harness import Bundle
@@ -275,6 +278,67 @@ def call_site(rig, dut):
     rig.claim("it makes one call at a time", ~calling, when=asked)
 
 
+def recurrence(rig, dut, stages):
+    """One invocation that never ends, and changes its variables in any iterations."""
+    rig.set(Cat(dut.entry.valid, dut.repeat, dut.changes), Cat(1, 1, rig.free()))
+    if isinstance(dut, ReplayingPipeline):
+        rig.set(dut.went_on, 1)
+    rig.deliver(dut.o, rig.tokens(dut.i, stages), latency=2 * stages - 1)
+
+
+def answers(rig, o, begins, late, capacity):
+    """Claims one answer for each iteration, whatever the `late` part of its test is."""
+    is_prompt = rig.supply(late, rig.ledger(begins, NOTHING, capacity), rig.free(len(late.payload)))
+    iterations = rig.ledger(begins, NOTHING, capacity)
+    iterations.head = o.payload
+    rig.deliver(o, iterations, latency=capacity + 3, urgent=is_prompt, alone=True)
+
+
+def window(rig, dut):
+    answers(rig, dut.o, rig.offer(dut.i), dut.verdict, 4)
+
+
+def guessing_register(rig, dut):
+    rig.offer(dut.i)
+    rig.set(Cat(dut.repeat, dut.o.ready), rig.free(2))
+    answers(rig, dut.decisions, rig.wire(fires(dut.o)), dut.verdict, 4)
+
+
+def moving_bound(rig, dut):
+    answers(rig, dut.o, rig.offer(dut.i), dut.bound, 3)
+
+
+def store_matcher(rig, dut, depth):
+    rig.offer(dut.i)
+    loaded, stored, enters = *dut.i.payload, rig.wire(fires(dut.i))
+    kept, distance = Signal(range(depth + 1)), Const(0)
+    rig.set(dut.leaves, rig.free() & kept.any())
+    rig.update(kept, kept + enters - dut.leaves)
+    for back, address in reversed([*enumerate(latest(rig, stored, enters, depth - 1), 1)]):
+        distance = hdl.Mux((back <= kept) & (address == loaded), back, distance)
+    rig.deliver(dut.address, rig.ledger(enters, loaded, 1), latency=1)
+    rig.deliver(dut.distance, rig.ledger(enters, distance, 1), latency=1)
+    rig.claim("it keeps to its depth", kept < depth, when=enters)
+
+
+def forwarder(rig, dut, depth):
+    """An iteration begins only while fewer than `depth` stores are owed, as its matcher ensures."""
+    begins, word, data, back = Signal(), rig.free(), rig.free(), rig.free(len(dut.distance.payload))
+    stores = rig.ledger(begins, data, depth)
+    back = rig.wire(hdl.Mux(back <= stores.count, back, 0))
+    words = rig.ledger(begins, word, 1)
+    is_free = (stores.count < depth) & ~words.count.any()
+    rig.set(begins, rig.offer(dut.distance, when=is_free, payload=back))
+    is_prompt = rig.supply(dut.word, words) & rig.supply(dut.stored, stores)
+    due = Array([word, *latest(rig, data, begins, depth - 1)])[back]
+    rig.deliver(dut.o, rig.ledger(begins, due, 2), latency=depth + 1, urgent=is_prompt)
+
+
+def latest(rig, value, when, count):
+    """What it was at so many of those times, the latest first."""
+    return [value := rig.past(value, when) for _ in range(count)]
+
+
 def port(protocol):
     return MemoryPort("a", protocol, 1, 1, reads=True, writes=True)
 
@@ -328,6 +392,13 @@ CASES = dict(
         case(call_control, CallControl, 2, 2, registered=True, given=[2]),
         case(direct_call, DirectCall, 2, 2),
         case(call_site, CallSite, 2, 2),
+        case(recurrence, WaitingPipeline, 4, 3, gapless=False, given=[4]),
+        case(recurrence, ReplayingPipeline, 4, 3, given=[4]),
+        case(window, Window, 2, 2),
+        case(guessing_register, GuessingRegister, 0, 2, 2),
+        case(moving_bound, MovingBound, 1, 2, signed=False),
+        case(store_matcher, StoreMatcher, 1, 4, given=[4]),
+        case(forwarder, Forwarder, 1, 3, given=[3]),
     ]
 )
 
