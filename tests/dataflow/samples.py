@@ -43,9 +43,23 @@ def norms(a: hlsgen.Array[hlsgen.f32, 16], b: hlsgen.Array[hlsgen.f32, 16]) -> N
         b[i] = a[i] * total
 
 
+@hlsgen.kernel
+def length(text: hlsgen.Array[hlsgen.u8, 16]) -> hlsgen.i32:
+    place: hlsgen.i32 = 0
+    while text[place] != 0:
+        place += 1
+    return place
+
+
+def _benchmark(name, disable="static"):
+    options = {"memory": "ram", "mhz": 100, "disable": disable}
+    return ROOT / "benchmarks" / "kernels" / f"{name}.py", options
+
+
 SAMPLES = {x.name: (x, {}) for x in EXAMPLES} | {
     "assorted": (assorted, {"mhz": 200}),
     "queued": (tally, {"ordering": "lsq", "latency": 3}),
+    "announced": (tally, {"ordering": "address-queue", "latency": 3}),
     "on RAMs": (
         ROOT / "examples" / "matvec.py",
         {"memory": "ram", "mhz": 200, "disable": "static"},
@@ -54,6 +68,12 @@ SAMPLES = {x.name: (x, {}) for x in EXAMPLES} | {
     "regions that share": (norms, {"memory": "ram", "mhz": 80}),
     "subroutine": (fields, {}),
     "interleaved": (ROOT / "examples" / "binary_search.py", {"latency": 8}),
+    "guessing counters": _benchmark("first_settled"),
+    "guessing round a mux": (length, {"mhz": 125, "latency": 10, "device": "ice40-hx8k"}),
+    "guessing region": _benchmark("first_settled", disable=()),
+    "waiting recurrence": _benchmark("positive_sum"),
+    "replaying recurrence": _benchmark("track_level"),
+    "forwarding": _benchmark("weighted_histogram"),
 }
 
 
