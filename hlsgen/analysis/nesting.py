@@ -1,9 +1,10 @@
 """Where each node and value stands in the nest of regions."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from hlsgen.ir.graph import Node, Region, Value
-from hlsgen.ir.structure import Conditional, Function, Loop
+from hlsgen.ir.structure import Conditional, Function, Loop, made_from
 from hlsgen.ir.subroutines import Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 
@@ -48,6 +49,17 @@ class Nesting:
     def loops_of(self, value: Value) -> tuple[Loop, ...]:
         """The loops in whose every iteration the value is defined anew."""
         return self._loops.get(value, ())
+
+    def sources(self, values: Iterable[Value], loop: Loop) -> Iterator[Value]:
+        """These and all that they are made from within one iteration, nearest first."""
+        pending = list(dict.fromkeys(values))
+        seen = set(pending)
+        for value in pending:
+            if loop in self.loops_of(value) and value.node is not loop:
+                yield value
+                fresh = [x for x in dict.fromkeys(made_from(value)) if x not in seen]
+                pending += fresh
+                seen.update(fresh)
 
     def common_loops(self, one: Node, other: Node) -> tuple[Loop, ...]:
         others = self.context[other].loops

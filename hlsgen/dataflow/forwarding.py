@@ -63,7 +63,8 @@ class Match(Consumer):
         return Settling(encoder * (output is self.outputs[1]), delays.handshake(self))
 
     def size(self, steady: SteadyState, options: Options) -> None:
-        store = self.receives[0].producer.receives[0].producer
+        forward = self.receives[0].producer
+        store = forward.receives[0].producer
         stay = steady.time[store] - steady.time[self] + steady.lost[store]
         self.depth = min(steady.slots(self.loop, stay + 1) + 1, LONGEST_ADDRESS_QUEUE)
         self.distance.width = forwarding.distance_width(self.depth)

@@ -73,7 +73,7 @@ class Recurrence(Datapath):
         if self.always_waits:
             return f"{what}, whose logic does not fit in one clock cycle"
         when = "its guess fails" if self.speculates else "the data calls for an update"
-        return f"{what} when {when}, and otherwise 1"
+        return f"{what} when {when}; otherwise II 1"
 
     @property
     def guess(self) -> tuple[str, Channel] | None:
@@ -120,25 +120,32 @@ class Recurrence(Datapath):
     def _choose_guesses(self, ready: Mapping[Value, Time], options: Options) -> None:
         selects = {x.output: x.inputs for x in self.body if x.operation is op.SELECT}
 
-        def guess(value: Value, variable: Value, expected: dict[Value, bool]) -> Value | None:
-            """Adds to `expected`. Of two quick sides it takes only one that changes nothing."""
+        def quick_side(value: Value, variable: Value, expected: dict[Value, bool]) -> Value | None:
+            """A quick value that `value` is if its selects go as `expected`, which this extends.
+
+            Of two quick sides it takes only one that leaves the variable as it is.
+            """
             if _is_quick(value, ready, options):
                 return value
             if value not in selects:
                 return None
             condition, *sides = selects[value]
             if condition in expected:
-                return guess(sides[not expected[condition]], variable, expected)
+                return quick_side(sides[not expected[condition]], variable, expected)
             tried = [expected | {condition: holds} for holds in (True, False)]
-            found = [guess(side, variable, each) for side, each in zip(sides, tried, strict=True)]
-            usable = [n for n in (1, 0) if found[n] is variable or (found[n] and not found[1 - n])]
-            expected |= tried[usable[0]] if usable else {}
-            return found[usable[0]] if usable else None
+            found = [
+                quick_side(side, variable, each) for side, each in zip(sides, tried, strict=True)
+            ]
+            for side, other in (1, 0), (0, 1):
+                if found[side] is variable or (found[side] and not found[other]):
+                    expected |= tried[side]
+                    return found[side]
+            return None
 
         self.guesses, self.expected = {}, {}
         # One variable's choice may settle another's.
         for variable, (_, after) in 2 * [*self.kept.variables.items()]:
-            if found := guess(after, variable, self.expected):
+            if found := quick_side(after, variable, self.expected):
                 self.guesses[variable] = found
         if self.always_waits:
             self.guesses, self.expected = {}, {}

@@ -81,6 +81,8 @@ def _explain_cycle(cycle: list[Edge]) -> _Explanation:
                 reason = f"checking the address queue of `{access.memory.name}` in program order"
             stores = (x for x in sources if isinstance(x, df.Store))
             return Limit.MEMORY_ORDER, reason, next(stores, access).location
+    if bound := next((x for x in sources if isinstance(x, df.MovingBound)), None):
+        return Limit.RECURRENCE, "the test of its work queue, whose items overlap", bound.location
     carried = (wire for x in sources if isinstance(x, df.Header) for wire in x.choices)
     names = [f"`{name}`" for name in sorted(names_of(carried))]
     what = f"the recurrence of {', '.join(names[:3])}" if names else "a recurrence"

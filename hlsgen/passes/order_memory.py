@@ -136,16 +136,11 @@ def _can_forward(hazard: Conflict, program: Program) -> bool:
         return False
     # The load will wait for the store's address, which must then not wait for the load.
     loop, written = nesting.context[store].loops[-1], program.footprints.of_kernel.changed
-    pending, seen = [store.address], {store.address}
-    while pending:
-        value = pending.pop()
-        if loop in nesting.loops_of(value) and (node := value.node) is not loop:
-            is_constant = isinstance(node, Load) and node.memory not in written
-            if not (is_constant or isinstance(node, Compute | Conditional)):
-                return False
-            pending += (fresh := set(made_from(value)) - seen)
-            seen |= fresh
-    return True
+    return all(
+        isinstance(x.node, Compute | Conditional)
+        or (isinstance(x.node, Load) and x.node.memory not in written)
+        for x in nesting.sources([store.address], loop)
+    )
 
 
 def _collides_often(hazard: Conflict, rate: int, dependences: Dependences) -> bool:

@@ -9,7 +9,7 @@ from hlsgen.analysis.nesting import Context
 from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.graph import FALSE, TRUE, Compute, Node, Region, Undefined, Value
 from hlsgen.ir.storage import Memory, Ordering
-from hlsgen.ir.structure import Conditional, Loop, made_from
+from hlsgen.ir.structure import Conditional, Loop
 from hlsgen.ir.subroutines import Invoke
 from hlsgen.passes.program import Program
 
@@ -62,13 +62,9 @@ def _deciding_load(
     conditions: list[Value], store: Store, loop: Loop, program: Program
 ) -> Load | None:
     """One that may read what the store wrote in an earlier iteration."""
-    seen = set(conditions)
-    for value in conditions:
-        if loop in program.nesting.loops_of(value) and (node := value.node) is not loop:
-            if isinstance(node, Load) and node.memory is store.memory:
-                return node if program.dependences.may_collide(store, node, loop) else None
-            conditions += [x for x in made_from(value) if x not in seen]
-            seen.update(made_from(value))
+    for value in program.nesting.sources(conditions, loop):
+        if isinstance(node := value.node, Load) and node.memory is store.memory:
+            return node if program.dependences.may_collide(store, node, loop) else None
     return None
 
 

@@ -1,9 +1,9 @@
 """Speculation: a loop with a slow exit test guesses that it goes on.
 
-Needs memories, and no state edges yet. Some iterations may then run after the true last one. Sound
-because those change nothing: a new variable says whether an iteration is real, and guards every
-effect, inner loop and result. The loads that the test needs cannot wait for that, so each is made
-only if its address is within the array's declared size, as any real one is.
+Needs memories, and no state edges yet. It takes only loops with no loop within. Some iterations may
+then run after the true last one. Sound because those change nothing: a new variable says whether an
+iteration is real, and guards every effect and result. A load from an array of declared size does
+not wait for that. It is made if its address is within the size, as any real one is.
 """
 
 import networkx as nx
@@ -14,6 +14,7 @@ from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Effect, Load, Store
 from hlsgen.ir.graph import POINTER_WIDTH, TRUE, Compute, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.lookahead import Guess, Lookahead
+from hlsgen.ir.storage import Memory
 from hlsgen.ir.structure import Conditional, Loop, substitute
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.interleave import may_interleave
@@ -30,22 +31,21 @@ _MOST_PAIRS = 64
 
 def speculate(program: Program) -> bool:
     loops = (node for node in program.function.body.walk() if isinstance(node, Loop))
-    tests = [(loop, test) for loop in loops if (test := _slow_test(loop, program))]
-    plans = [(loop, test, _quick_parts(loop, program)) for loop, test in tests]
+    plans = [(loop, _quick_parts(loop, program)) for loop in loops if _should_guess(loop, program)]
     replaced: dict[Value, Value] = {}
-    for loop, test, quick in plans:
-        _guess(loop, test, quick, replaced)
+    for loop, quick in plans:
+        _make_speculative(loop, quick, replaced)
     substitute(program.function.body, replaced)
     return bool(plans)
 
 
-def _slow_test(loop: Loop, program: Program) -> set[Value]:
-    """All that the loop's test is made from, if it is worth running ahead of, and safe to."""
+def _should_guess(loop: Loop, program: Program) -> bool:
+    """Whether its test is worth running ahead of, and safe to."""
     repeat, options = loop.repeat, program.options
     if isinstance(repeat, Constant) or isinstance(repeat.node, Lookahead):
-        return set()
+        return False
     if loop in program.ranges.trips or not all(map(_is_plain, loop.body.walk())):
-        return set()
+        return False
     graph = _unsteered(loop)
     test = {
         x for x in (repeat, *nx.ancestors(graph, repeat)) if loop in program.nesting.loops_of(x)
@@ -55,16 +55,30 @@ def _slow_test(loop: Loop, program: Program) -> set[Value]:
     cycles = longest_path(loop, test, options) + (options.is_clocked and bool(loads))
     is_inner = bool(program.nesting.context[loop].loops)
     if cycles < (_SLOW_INNER_TEST if is_inner else _SLOW_TEST):
-        return set()
+        return False
     cycles_left = (
         longest_path(loop, members, options)
         for members in nx.strongly_connected_components(graph)
         if len(members) > 1
     )
     if cycles < 2 * max([1, *cycles_left, *port_use(loop.body, {}).values()]):
-        return set()
-    is_safe = _may_load_early(loads, loop, program) and not _has_other_sources(test)
-    return test if is_safe and not may_interleave(loop, program) else set()
+        return False
+    if _needs_other_effects(test) or _may_wait_for_a_store(loads, loop, program):
+        return False
+    if may_interleave(loop, program):
+        return False
+    if unsized := [load.memory for load in loads if not _declared_words(load)]:
+        _ask_for_size(unsized[0], loop, program)
+    return not unsized
+
+
+def _ask_for_size(memory: Memory, loop: Loop, program: Program) -> None:
+    note = (
+        f"{loop.location}: this loop waits for its slow test; "
+        f"with a declared size for `{memory.name}` it could run ahead"
+    )
+    if not memory.shared and note not in program.function.notes:
+        program.function.notes.append(note)
 
 
 def _unsteered(loop: Loop) -> nx.DiGraph:
@@ -80,23 +94,20 @@ def _is_plain(node: Node) -> bool:
     return isinstance(node, Compute | Conditional | Effect)
 
 
-def _has_other_sources(test: set[Value]) -> bool:
+def _needs_other_effects(test: set[Value]) -> bool:
     return any(isinstance(x.node, Effect) and not isinstance(x.node, Load) for x in test)
 
 
-def _may_load_early(loads: list[Load], loop: Loop, program: Program) -> bool:
-    """A load that waited for an earlier iteration's store would wait for that one's test."""
+def _may_wait_for_a_store(loads: list[Load], loop: Loop, program: Program) -> bool:
+    """That would be to wait for the test of the store's iteration."""
     stores = [node for node in loop.body.walk() if isinstance(node, Store)]
     pairs = [(store, load) for store in stores for load in loads if store.memory is load.memory]
-    return (
-        all(_words(load) for load in loads)
-        and len(pairs) <= _MOST_PAIRS
-        and not any(program.dependences.may_collide(*pair, loop) for pair in pairs)
-    )
+    collides = program.dependences.may_collide
+    return len(pairs) > _MOST_PAIRS or any(collides(*pair, loop) for pair in pairs)
 
 
-def _words(load: Load) -> int:
-    """By its array's declared size. With `--depth`, a call may bring a shorter array."""
+def _declared_words(load: Load) -> int:
+    """0 if its array has no declared size. With `--depth`, a call may bring a shorter array."""
     memory = load.memory
     return 0 if memory.shared else -(-(memory.arrays[0].size or 0) // memory.word_size)
 
@@ -127,9 +138,9 @@ def _implied(condition: Value) -> list[Value]:
     return found
 
 
-def _guess(loop: Loop, test: set[Value], quick: list[Value], replaced: dict[Value, Value]) -> None:
+def _make_speculative(loop: Loop, quick: list[Value], replaced: dict[Value, Value]) -> None:
     is_real, variables = Value(1, "is_real"), loop.variables
-    _guard(loop.body, test, is_real)
+    _guard(loop.body, is_real)
     builder = Builder(loop.location)
     early: Value = TRUE
     for part in quick:
@@ -144,16 +155,16 @@ def _guess(loop: Loop, test: set[Value], quick: list[Value], replaced: dict[Valu
     loop.repeat = guess.output
 
 
-def _guard(region: Region, test: set[Value], is_real: Value) -> None:
+def _guard(region: Region, is_real: Value) -> None:
     builder = Builder()
     for node in region.nodes:
         builder.location = node.location
         if isinstance(node, Conditional):
             for arm in node.regions:
-                _guard(arm, test, is_real)
-        elif isinstance(node, Load) and (node.output in test or _words(node)):
+                _guard(arm, is_real)
+        elif isinstance(node, Load) and _declared_words(node):
             address = builder.resize(node.address, POINTER_WIDTH)
-            node = _only_if(builder.emit(op.ULT, address, _words(node)), node)
+            node = _only_if(builder.emit(op.ULT, address, _declared_words(node)), node)
         elif isinstance(node, Effect):
             node = _only_if(is_real, node)
         builder.nodes.append(node)

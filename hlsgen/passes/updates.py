@@ -12,6 +12,7 @@ from hlsgen.ir.graph import Compute, Node, Region, Undefined, Value
 from hlsgen.ir.structure import Conditional, Loop, made_from
 from hlsgen.passes.program import Program
 from hlsgen.target import units
+from hlsgen.target.options import Options
 
 
 def fuse_updates(program: Program) -> bool:
@@ -31,23 +32,27 @@ def _updated(loop: Loop, program: Program) -> list[set[Value]]:
     if any(isinstance(x, Put | Get | Request | Announce | Allocate | Loop) for x in nodes):
         return []
     conditionals = [node for node in nodes if isinstance(node, Conditional)]
-    found = []
-    for cycle in recurrences(loop) if conditionals else ():
-        passed = [x for x in conditionals if not cycle.isdisjoint(x.outputs)]
-        variables = [x for x in loop.variables if x.before in cycle]
-        if (
-            passed
-            and loop.repeat not in cycle
-            and all(value.width and _is_pure(value.node, loop) for value in cycle)
-            and longest_path(loop, cycle, options) > 1
-            and all(_may_stay(x.after, x.before, set()) for x in variables)
-            and (
-                "speculate" not in options.disable or all(x.condition not in cycle for x in passed)
-            )
-            and all(_is_used_only_by(arm, cycle) for x in passed for arm in x.regions)
-        ):
-            found.append(cycle)
-    return found
+    cycles = recurrences(loop) if conditionals else []
+    return [cycle for cycle in cycles if _is_update(cycle, loop, conditionals, options)]
+
+
+def _is_update(
+    cycle: set[Value], loop: Loop, conditionals: list[Conditional], options: Options
+) -> bool:
+    passed = [x for x in conditionals if not cycle.isdisjoint(x.outputs)]
+    if not passed or loop.repeat in cycle:
+        return False
+    if not all(value.width and _is_pure(value.node, loop) for value in cycle):
+        return False
+    needs_a_guess = any(x.condition in cycle for x in passed)
+    if needs_a_guess and "speculate" in options.disable:
+        return False
+    variables = [x for x in loop.variables if x.before in cycle]
+    return (
+        longest_path(loop, cycle, options) > 1
+        and all(_may_stay(x.after, x.before, set()) for x in variables)
+        and all(_only_recurrence_reads(arm, cycle) for x in passed for arm in x.regions)
+    )
 
 
 def _is_pure(node: Node | None, loop: Loop) -> bool:
@@ -65,7 +70,7 @@ def _may_stay(value: Value, before: Value, seen: set[Value]) -> bool:
     return is_choice and any(_may_stay(x, before, seen) for x in made_from(value)[1:])
 
 
-def _is_used_only_by(arm: Region, cycle: set[Value]) -> bool:
+def _only_recurrence_reads(arm: Region, cycle: set[Value]) -> bool:
     """Whether nothing else in the arm needs what the recurrence computes there."""
     inside = {x for node in arm.walk() for x in node.outputs if x in cycle}
     return all(inside.isdisjoint(x.inputs) for x in arm.walk() if cycle.isdisjoint(x.outputs))

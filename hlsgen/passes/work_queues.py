@@ -9,9 +9,10 @@ to come.
 from itertools import product
 
 from hlsgen.analysis.ranges import step_of
+from hlsgen.analysis.recurrences import longest_path
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Access, Load, Store
-from hlsgen.ir.graph import Compute, Constant, Value, made_by
+from hlsgen.ir.graph import Compute, Constant, Node, Value, made_by
 from hlsgen.ir.lookahead import Reach
 from hlsgen.ir.structure import Conditional, Loop, Variable, made_from
 from hlsgen.ir.subroutines import Invoke
@@ -20,6 +21,10 @@ from hlsgen.passes.program import Program
 _Conditions = frozenset[tuple[Value, bool]]
 _MOST_VISITS = 256
 """To the values that lead to the tail. Each path through their choices counts by itself."""
+_SLOW_ITEM = 12
+"""Cycles from taking an item to adding one. Overlap costs a queue of one item about 6 for each."""
+_LONGEST_STEP = 16
+"""Pushes in a row, whose steps are folded into one."""
 _UNSIZED_WIDTH = 32
 """A counter this wide cannot wrap within any array."""
 
@@ -41,12 +46,24 @@ def _unextended(value: Value) -> Value:
     return value
 
 
+def _split(value: Value) -> tuple[Value, int]:
+    """As another value and a constant that is added to it."""
+    match made_by(value, op.ADD):
+        case [base, Constant(bits=step)]:
+            return _unextended(base), step
+    return value, 0
+
+
 def _work_queue(loop: Loop, program: Program) -> tuple[Reach, list[Load]] | None:
     """The loop's new test, and its loads at the head."""
     test = loop.repeat.node
     if not isinstance(test, Compute) or test.operation not in (op.ULT, op.SLT, op.NE):
         return None
-    for early, bound in [test.inputs, test.inputs[::-1]][: 1 + (test.operation is op.NE)]:
+    has_inner_loop = any(isinstance(node, Loop) for node in loop.body.walk())
+    if not has_inner_loop and longest_path(loop, None, program.options) < _SLOW_ITEM:
+        return None
+    orders = [test.inputs, test.inputs[::-1]] if test.operation is op.NE else [test.inputs]
+    for early, bound in orders:
         heads = (x for x in loop.variables if x.after is _unextended(early) and step_of(x) == 1)
         tails = [x for x in loop.variables if x.after is _unextended(bound)]
         for head, tail in product(heads, tails):
@@ -83,19 +100,26 @@ def _pops(
     ]
 
     def is_queue(load: Load) -> bool:
-        stores = {x: at for x, at in accesses if isinstance(x, Store) and x.memory is load.memory}
+        stores = {
+            x: _split(at) for x, at in accesses if isinstance(x, Store) and x.memory is load.memory
+        }
+
+        def fills(base: Value, words: int, node: Node, conditions: _Conditions) -> bool:
+            """Whether that many words from `base` are stored whenever `node` counts."""
+            holding = conditions.union(context[node].conditions)
+            made = {
+                at
+                for store, at in stores.items()
+                if context[store].loops == context[node].loops
+                and holding >= {*context[store].conditions}
+            }
+            start, first = _split(base)
+            return all(not made.isdisjoint([(base, n), (start, first + n)]) for n in range(words))
+
         return (
-            tails.issuperset(stores.values())
+            all(base in tails and fills(base, n, x, frozenset()) for x, (base, n) in stores.items())
             and all(_cannot_wrap(store, tail.before.width, is_unsigned) for store in stores)
-            and all(
-                any(
-                    index is step.inputs[0]
-                    and context[store].loops == context[step].loops
-                    and conditions.union(context[step].conditions) >= {*context[store].conditions}
-                    for store, index in stores.items()
-                )
-                for step, conditions in steps
-            )
+            and all(fills(*_split(step.output), step, conditions) for step, conditions in steps)
         )
 
     queue = next((load.memory for load in pops if is_queue(load)), None)
@@ -103,7 +127,10 @@ def _pops(
 
 
 def _cannot_wrap(store: Store, width: int, is_unsigned: bool) -> bool:
-    """Whether the index from which the tail would wrap is outside the array."""
+    """Whether a store at the tail's greatest value would be out of bounds, and so is never made.
+
+    Without a size, that value is too large for any array, unless it serves as an index of -1.
+    """
     if depth := store.memory.depth:
         return depth < 1 << width - 1
     may_be_negative = width == store.address.width or bool(made_by(store.address, op.SEXT))
@@ -113,7 +140,7 @@ def _cannot_wrap(store: Store, width: int, is_unsigned: bool) -> bool:
 def _steps(
     tail: Variable, loop: Loop, program: Program
 ) -> tuple[set[Value], list[tuple[Compute, _Conditions]]]:
-    """All that the tail is in an iteration, and each step of 1 with the conditions that keep it.
+    """All that the tail is in an iteration, and each step with the conditions that keep it.
 
     Both are empty if it may change in any other way.
     """
@@ -134,7 +161,7 @@ def _steps(
         elif isinstance(node, Conditional) or made_by(value, op.SELECT):
             sides = zip(others, (True, False), strict=True)
             sources = [(x, conditions | {(first, holds)}) for x, holds in sides]
-        elif isinstance(node, Compute) and made_by(value, op.ADD)[1:] == [Constant(value.width, 1)]:
+        elif isinstance(node, Compute) and 0 < _split(value)[1] <= _LONGEST_STEP:
             steps.append((node, conditions))
             sources = [(first, conditions)]
         else:

@@ -51,8 +51,10 @@ def summary(compiled: Compiled) -> Iterator[str]:
         lines = f"line{'s' * bool(unit.lines[1:])} {', '.join(map(str, unit.lines))}"
         name = f"{unit.width}-bit `{unit.operation}`"
         yield f"one {name} unit serves {len(unit.sites)} operations, on {lines}"
+    forwarding = {element.memory.name for element in compiled.graph.all(df.Forward)}
     for name, ordering in function.orderings.items():
-        yield f"`{name}`: accesses that may conflict {_ORDERINGS[ordering]} ({ordering})"
+        text = f"`{name}`: accesses that may conflict {_ORDERINGS[ordering]} ({ordering})"
+        yield text + "; a load that collides gets the store's data" * (name in forwarding)
 
 
 def to_json(compiled: Compiled) -> dict[str, Any]:

@@ -140,7 +140,7 @@ class _Finder:
             ):
                 return f"another region may use `{port.memory.name}` at the same time"
         if not (region := self._schedule(nest, most, {})):
-            return f"no schedule matches its quickest II, which is {most}"
+            return f"a fixed schedule would be slower than its quickest II, which is {most}"
         if starved := self._starved_port(region, ports):
             return f"it would keep `{starved.memory.name}` from accesses that run beside it"
         owners = dict.fromkeys(x for port in ports for x in self._owners[port].values())

@@ -45,12 +45,13 @@ class Window(wiring.Component):
         m.submodules.queue = queue = Fifo(1, self._depth)
         link(m, queue.o, self.o)
         unresolved = count_between(m, self._most + 1, fires(self.i), fires(self.verdict))
+        # `unresolved` bounds how far it is ahead. Credits only make it get there gradually.
         credits = Signal(range(self._most + 2))
-        holds, may_go_on, has_ended, is_dead, may_guess = (Signal() for _ in range(5))
+        holds, may_go_on, has_ended, was_refuted, may_guess = (Signal() for _ in range(5))
         earns, spends = Signal(), self.decides
         is_refuted = fires(self.verdict) & ~self.verdict.payload
         m.d.comb += [
-            self.goes_on.eq(may_go_on & ~is_dead),
+            self.goes_on.eq(may_go_on & ~was_refuted),
             queue.i.valid.eq(holds & (may_guess | ~self.goes_on)),
             queue.i.payload.eq(self.goes_on),
             self.decides.eq(fires(queue.i)),
@@ -65,14 +66,14 @@ class Window(wiring.Component):
             # One more may begin in this cycle, and another in the next.
             may_guess.eq(has_credit & (unresolved < self._most)),
             credits.eq(credits + 2 * earns - spends),
-            is_dead.eq(is_dead | is_refuted),
+            was_refuted.eq(was_refuted | is_refuted),
             has_ended.eq(has_ended | self.decides & ~self.goes_on),
-            self.fails.eq(is_refuted & ~is_dead & unresolved[1:].any()),
+            self.fails.eq(is_refuted & ~was_refuted & unresolved[1:].any()),
         ]
         with m.If(fires(self.i)):
             m.d.sync += may_go_on.eq(self.i.payload)
         with m.If(has_ended & ~unresolved.any()):
-            m.d.sync += [has_ended.eq(0), is_dead.eq(0), credits.eq(0), may_guess.eq(0)]
+            m.d.sync += [has_ended.eq(0), was_refuted.eq(0), credits.eq(0), may_guess.eq(0)]
         return m
 
 

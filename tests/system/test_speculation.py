@@ -90,6 +90,10 @@ def test_no_load_that_may_be_out_of_bounds_is_made_on_a_guess(depth):
     assert not any("guesses" in line for line in summary(design._compiled))
 
 
+def test_a_note_names_the_array_whose_size_would_allow_a_guess():
+    assert "with a declared size for `a`" in str(hlsgen.compile(unsized_search, **FAST))
+
+
 @kernel
 def masked_sum(mask: Array[u8, 200], a: Array[f32, 200]) -> f32:
     total: f32 = 0
@@ -129,3 +133,33 @@ def test_the_items_of_a_work_queue_overlap():
     arguments = benchmark("breadth_first"), first, edges, np.full(64, -1, np.int32), queue
     in_turn = cycles(*arguments, latency=30, disable=["work-queues"])
     assert cycles(*arguments, latency=30) <= in_turn / 2
+
+
+@kernel
+def visit_tree(children: Array[i32, 128], queue: Array[i32, 128]) -> i32:
+    head: i32 = 0
+    tail: i32 = 1
+    while head < tail:
+        child = children[queue[head]]
+        head += 1
+        if child:
+            queue[tail] = child
+            tail += 1
+            queue[tail] = child + 1
+            tail += 1
+    return tail
+
+
+def tree():
+    children = np.zeros(128, np.int32)
+    children[:63] = 2 * np.arange(63) + 1
+    return visit_tree, children, np.zeros(128, np.int32)
+
+
+def test_an_item_may_add_several_in_a_row():
+    in_turn = cycles(*tree(), latency=30, disable=["work-queues"])
+    assert cycles(*tree(), latency=30) <= in_turn / 2
+
+
+def test_quick_items_take_their_turns():
+    assert cycles(*tree(), **FAST) == cycles(*tree(), **FAST, disable=["work-queues"])

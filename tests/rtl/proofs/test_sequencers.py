@@ -10,7 +10,7 @@ from amaranth.hdl import Cat, Const, Fragment, Mux, Signal
 from hlsgen_rtl import regions
 from hlsgen_rtl.buffers import Fifo
 from hlsgen_rtl.handshake import fires
-from hlsgen_rtl.regions import OverlappingSequencer, Sequencer
+from hlsgen_rtl.regions import GuessingSequencer, OverlappingSequencer, Sequencer
 from tests.rtl.proofs.rig import INTACT, NONE_LOST, Rig, check
 from tests.rtl.proofs.solver import solve
 
@@ -61,6 +61,28 @@ def one_at_a_time(interval, launch, length):
     return rig.problem()
 
 
+def guessing(interval, launch, length, tests):
+    """Any iteration that said `repeat` may be refuted. Then it is the last, and none is behind."""
+    rig = Rig(dut := GuessingSequencer(WIDTH, interval, launch, length, tests))
+    rig.offer(dut.i)
+    rig.set(dut.repeat, rig.free())
+    there = {cycle: Signal() for cycle in range(launch, length + 1)}
+    decides = there[launch + interval]
+    rig.set(there[launch], rig.delayed(rig.wire(fires(dut.i)), launch) | decides & dut.repeat)
+    went_on = rig.delayed(dut.repeat, tests - launch - interval)
+    rig.set(dut.refuted, there[tests] & went_on & rig.free())
+    survives = rig.fault("a refuted guess leaves an iteration behind", ON_TIME)
+    for cycle in range(launch, length):
+        vanishes = dut.refuted & ~survives if cycle < tests else Const(0)
+        rig.update(there[cycle + 1], there[cycle] & ~vanishes)
+    for cycle, is_there in there.items():
+        rig.claim(ON_TIME, dut.pulse(cycle) == is_there)
+    ends = there[length] & rig.delayed(~went_on | dut.refuted, length - tests)
+    results = invocations(rig, dut, ends, 1, Const(0))
+    rig.set(dut.results, Mux(results.count, rig.past(dut.results), rig.free(WIDTH)))
+    return rig.problem()
+
+
 def overlapping(interval, length, capacity, clashes=(), slots=None):
     dut = OverlappingSequencer(WIDTH, interval, length, capacity, clashes)
     with patch.object(regions, "Fifo", lambda width, depth: Fifo(width, slots or depth)):
@@ -78,6 +100,8 @@ def test_sequencers_keep_their_contract_and_every_broken_variant_is_caught():
     together = [(1, 1, 2), (1, 3, 3), (2, 2, 2), (3, 5, 2, (4,))]
     problems = {f"Sequencer{sizes}": one_at_a_time(*sizes) for sizes in alone}
     problems |= {f"OverlappingSequencer{sizes}": overlapping(*sizes) for sizes in together}
+    guessed = [(1, 0, 1, 1), (1, 0, 3, 3), (1, 1, 5, 3), (2, 0, 5, 4), (2, 1, 6, 3)]
+    problems |= {f"GuessingSequencer{sizes}": guessing(*sizes) for sizes in guessed}
     check(solve(problems))
 
 
