@@ -18,6 +18,8 @@ DEPTH = 1 << 16
 """Items in a channel, and cycles of memory latency."""
 RUNS = 1024
 """Runs of an interleaved loop in flight."""
+LANES = 1024
+"""Iterations whose work is done in one cycle."""
 
 
 def check(amount: int, limit: int, what: str, location: Location | None, remedy: str) -> None:

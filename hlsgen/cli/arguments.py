@@ -54,6 +54,8 @@ def _kernel_options(swept: bool = False) -> ArgumentParser:
     add("--ordering", metavar="auto|in-order|address-queue|lsq", help="of conflicting accesses")
     add("--unroll", type=int, metavar="N", help="unroll innermost loops by this factor")
     add("--interleave", type=int, metavar="N", help="the most runs of an inner loop in flight")
+    add("--parallel", type=int, metavar="N", help="the most iterations of a nest in a cycle (1)")
+    add("--bus-width", type=int, metavar="BITS", help="of each array's port (the element's)")
     return parser
 
 

@@ -52,6 +52,8 @@ class Arbiter(Element):
             self.strobes,
             memory.shared,
             memory.depth,
+            memory.lanes,
+            None if memory.shared else memory.arrays[0].size,
         )
 
     def build(self, w: Wiring) -> None:

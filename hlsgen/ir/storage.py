@@ -124,6 +124,8 @@ class Memory:
     latency: int = 1
     """Cycles from a read to its answer, for which buffers are sized."""
     ordering: Ordering | None = None
+    lanes: int = 1
+    """How many of the words that the program names are packed into one of these."""
 
     def port_for(self, writes: bool) -> Port:
         return Port(self, int(writes and self.kind.is_ram))

@@ -17,6 +17,7 @@ from hlsgen_rtl.steps import Path
 
 MEMORIES = ("port", "ram", "axi")
 ORDERINGS = ("auto", *(ordering.value for ordering in Ordering))
+BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512)
 
 _MARGIN = 0.88
 """The share of the clock period that paths are planned for; routing varies by the rest."""
@@ -52,6 +53,10 @@ class Options:
     """The factor for innermost loops that ask for none."""
     interleave: int | None = None
     """The most invocations of an inner loop in flight."""
+    parallel: int = 1
+    """The most iterations of a nest whose work is done in one cycle."""
+    bus_width: int | None = None
+    """The bits of each array argument's data port, where its elements have fewer."""
 
     def __post_init__(self) -> None:
         plain_numbers(self)
@@ -73,6 +78,10 @@ class Options:
             count("unroll", self.unroll, 1, limits.DEPTH)
         if self.interleave is not None:
             count("interleave", self.interleave, 1, limits.RUNS)
+        count("parallel", self.parallel, 1, limits.LANES)
+        if self.bus_width is not None:
+            count("bus-width", self.bus_width, BUS_WIDTHS[0], BUS_WIDTHS[-1])
+            choose("bus-width", str(self.bus_width), list(map(str, BUS_WIDTHS)))
 
     @cached_property
     def delays(self) -> DelayModel:
@@ -105,6 +114,11 @@ class Options:
         if path not in self._known_delays:
             self._known_delays[path] = self.delays.delay(path)
         return self._known_delays[path]
+
+    def bus_lanes(self, memory: Memory) -> int:
+        """How many of its words the bus to an array argument carries at once."""
+        is_wide = self.bus_width and memory.place is Place.OUTSIDE
+        return max((self.bus_width or 0) // 8 // memory.word_size, 1) if is_wide else 1
 
     def equip(self, memory: Memory) -> Memory:
         """Gives a new memory its kind and its latency."""

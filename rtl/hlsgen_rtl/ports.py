@@ -37,6 +37,10 @@ class MemoryPort:
     """Addresses count bytes, and are multiples of the word size. Otherwise they count words."""
     depth: int | None = None
     """In words, if known."""
+    lanes: int = 1
+    """The elements in a word. An array is aligned to one of them, and may end within a word."""
+    size: int | None = None
+    """The bytes in the array, if the source declares that."""
 
     @property
     def word_size(self) -> int:
