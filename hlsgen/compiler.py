@@ -75,7 +75,8 @@ def compile_procedure(
         verify_dataflow(graph)
         verify_channels(graph)
         verify_cycles(graph)
-    return Compiled(options, function, graph, loops, interface_of(graph), [*plan.left_dynamic])
+    interface = interface_of(graph, options)
+    return Compiled(options, function, graph, loops, interface, [*plan.left_dynamic])
 
 
 def to_text(program: Function | df.Graph) -> str:

@@ -89,7 +89,8 @@ class Dependences:
         C may load from beyond a declared size if it never uses the value, so only a store is held
         to that size.
         """
-        if not (loops := self.nesting.context[access].loops) or access.memory.shared:
+        loops = self.nesting.context[access].loops
+        if not loops or access.memory.shared or not access.is_checked:
             return
         terms = self.address(access).terms
         moving = [atom for atom in terms if loops[-1] in self.nesting.loops_of(atom.value)]
@@ -117,17 +118,20 @@ class Dependences:
                 total += weight * step
         return total
 
-    def may_collide(self, first: Access, second: Access, carrier: Loop | None = None) -> bool:
+    def may_collide(
+        self, first: Access, second: Access, carrier: Loop | None = None, within: int | None = None
+    ) -> bool:
         """Whether an execution of `first` may touch the word that a later one of `second` does.
 
         The two run in different iterations of `carrier` and in one iteration of the loops around
-        it or, with no carrier, in one iteration of all the loops that hold both.
+        it or, with no carrier, in one iteration of all the loops that hold both. Those of
+        the carrier may be said to be `within` a distance.
         """
         if (plain := self.plain_answer(first, second, carrier)) is not None:
             return plain
         common = self.nesting.common_loops(first, second)
         same = common if carrier is None else common[: common.index(carrier)]
-        return _Collision(self, same).is_possible(first, second, carrier)
+        return _Collision(self, same).is_possible(first, second, carrier, within)
 
     def plain_answer(
         self, first: Access, second: Access, carrier: Loop | None = None
@@ -168,7 +172,9 @@ class _Collision:
         self.mentioned: set[Value] = set()
         self.constraints: list[str] = []
 
-    def is_possible(self, first: Access, second: Access, carrier: Loop | None) -> bool:
+    def is_possible(
+        self, first: Access, second: Access, carrier: Loop | None, within: int | None
+    ) -> bool:
         one, other = self.dependences.address(first), self.dependences.address(second)
         # With only the constants' difference in the text, unrolled accesses share their answers.
         terms = self._text(Affine(one.terms), 1)
@@ -177,7 +183,10 @@ class _Collision:
         if depth and not self.dependences.forms.bounds(one).within(Interval(0, depth - 1)):
             self.constraints.append(f"0 <= {terms} + {one.constant} < {depth}")
         if carrier is not None:
-            self.constraints.append(f"{self._count(carrier, 1)} < {self._count(carrier, 2)}")
+            earlier, later = self._count(carrier, 1), self._count(carrier, 2)
+            self.constraints.append(
+                f"{earlier} < {later}" + f" <= {earlier} + {within}" * bool(within)
+            )
         for side, access in enumerate((first, second), 1):
             known = dict.fromkeys(
                 relation

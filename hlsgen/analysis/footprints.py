@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property, reduce
 from typing import NamedTuple
 
-from hlsgen.ir.effects import Access, Allocate, Get, Put, Request, Store
+from hlsgen.ir.effects import Access, Allocate, Exchange, Get, Put, Request, Store
 from hlsgen.ir.graph import Node, Region
 from hlsgen.ir.structure import Function
 from hlsgen.ir.subroutines import Invoke, Subroutine, subroutines_of
@@ -32,21 +32,21 @@ class Footprints:
         self._function = function
         self.subroutines: dict[Subroutine, Footprint] = {}
         for subroutine in subroutines_of(function):
-            own = self._of_all(subroutine.body.walk())
+            own = self.of_all(subroutine.body.walk())
             self.subroutines[subroutine] = own.union(Footprint.changing(subroutine))
 
     @cached_property
     def of_kernel(self) -> Footprint:
-        return self._of_all(self._function.body.walk())
+        return self.of_all(self._function.body.walk())
 
-    def _of_all(self, nodes: Iterable[Node]) -> Footprint:
+    def of_all(self, nodes: Iterable[Node]) -> Footprint:
         return reduce(Footprint.union, set(map(self.of, nodes)), Footprint())
 
     def of(self, node: Node) -> Footprint:
         match node:
             case Invoke():
                 return self.subroutines[node.subroutine]
-            case Store() | Allocate():
+            case Store() | Exchange() | Allocate():
                 return Footprint.changing(node.memory)
             case Request():
                 return Footprint(frozenset([node.memory])).union(Footprint.changing(node.stream))
@@ -59,4 +59,4 @@ class Footprints:
     def of_calls(self, region: Region) -> Footprint:
         """Of those at any depth."""
         nodes = region.walk() if self.subroutines else ()
-        return self._of_all(node for node in nodes if isinstance(node, Invoke))
+        return self.of_all(node for node in nodes if isinstance(node, Invoke))

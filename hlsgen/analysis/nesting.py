@@ -16,6 +16,8 @@ class Context:
     guards: tuple[tuple[Conditional, bool], ...] = ()
     """The conditionals around, and which of their arms this is."""
     subroutine: Subroutine | None = None
+    holders: tuple[Node, ...] = ()
+    """All of those, outermost first."""
 
     @property
     def conditions(self) -> list[tuple[Value, bool]]:
@@ -36,13 +38,14 @@ class Nesting:
         for node in region.nodes:
             self.context[node], self.order[node] = context, len(self.order)
             self._loops.update(dict.fromkeys(node.outputs, context.loops))
+            inner = replace(context, holders=(*context.holders, node)) if node.regions else context
             if isinstance(node, Loop):
-                self._visit(node.body, replace(context, loops=(*context.loops, node)))
+                self._visit(node.body, replace(inner, loops=(*context.loops, node)))
             elif isinstance(node, Conditional):
                 for arm, taken in (node.if_true, True), (node.if_false, False):
-                    self._visit(arm, replace(context, guards=(*context.guards, (node, taken))))
+                    self._visit(arm, replace(inner, guards=(*context.guards, (node, taken))))
             elif isinstance(node, Subroutine):
-                self._visit(node.body, Context(subroutine=node))
+                self._visit(node.body, Context(subroutine=node, holders=(node,)))
             elif node.regions:
                 raise UnknownStructure(node, "the analysis of nesting")
 
@@ -60,6 +63,22 @@ class Nesting:
                 fresh = [x for x in dict.fromkeys(made_from(value)) if x not in seen]
                 pending += fresh
                 seen.update(fresh)
+
+    def is_available(self, value: Value, node: Node) -> bool:
+        """Whether a node that stands just before this one may use the value."""
+        if (source := value.node) is None:
+            return True
+        there, here, loops = self.context[source], self.context[node], self.loops_of(value)
+        return (
+            self.order[source] < self.order[node]
+            and there.guards == here.guards[: len(there.guards)]
+            and loops == here.loops[: len(loops)]
+        )
+
+    def outermost(self, node: Node, loop: Loop | None) -> Node:
+        """The node of that loop's body, or of the function's, that is or holds this one."""
+        depth = len(self.context[loop].holders) + 1 if loop else 0
+        return (*self.context[node].holders, node)[depth]
 
     def common_loops(self, one: Node, other: Node) -> tuple[Loop, ...]:
         others = self.context[other].loops

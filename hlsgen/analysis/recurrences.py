@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import networkx as nx
 
-from hlsgen.ir.effects import Access, Load, Store
+from hlsgen.ir.effects import Access, Load
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
 from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.storage import Port
@@ -59,6 +59,10 @@ def cycles_of(node: Node | None, options: Options) -> float:
 
 
 def longest_path(loop: Loop, within: set[Value] | None, options: Options) -> int:
+    return math.ceil(path_cycles(loop, within, options))
+
+
+def path_cycles(loop: Loop, within: set[Value] | None, options: Options) -> float:
     """The cycles that one iteration takes through these values, or through all."""
     ready: dict[Value, float] = {}
 
@@ -72,7 +76,7 @@ def longest_path(loop: Loop, within: set[Value] | None, options: Options) -> int
             ready.update(dict.fromkeys(counted, start + cycles_of(node, options)))
 
     visit(loop.body)
-    return math.ceil(max(ready.values(), default=0))
+    return max(ready.values(), default=0)
 
 
 def recurrences(loop: Loop, guessing: bool = True) -> list[set[Value]]:
@@ -90,7 +94,7 @@ def port_use(region: Region, trips: Mapping[Loop, int], worst: bool = True) -> C
     use: Counter[Port] = Counter()
     for node in region.nodes:
         if isinstance(node, Access):
-            use[node.memory.port_for(writes=isinstance(node, Store))] += 1
+            use[node.port] += 1
         elif isinstance(node, Conditional):
             taken, skipped = (port_use(arm, trips, worst) for arm in node.regions)
             use += taken | skipped if worst else taken & skipped

@@ -8,6 +8,7 @@ from hlsgen.dataflow.forwarding import Forward, Match
 from hlsgen.dataflow.graph import Graph
 from hlsgen.dataflow.lookahead import GuessingDatapath, Late, MovingBound, Window
 from hlsgen.dataflow.loops import Header, LoopConstant, LoopMux, Reorder, Tagger
+from hlsgen.dataflow.progress import Advance, Await, Progress
 from hlsgen.dataflow.queues import (
     Allocate,
     LoadStoreQueue,
@@ -26,10 +27,12 @@ from hlsgen.dataflow.taps import Refutation, ScheduledAccess, ScheduledUse, Tap,
 
 __all__ = [
     "Access",
+    "Advance",
     "Allocate",
     "Announce",
     "Arbiter",
     "Area",
+    "Await",
     "Branch",
     "Buffer",
     "Call",
@@ -64,6 +67,7 @@ __all__ = [
     "Offer",
     "OrderRegister",
     "PortUse",
+    "Progress",
     "Put",
     "Queued",
     "QueuedAddress",

@@ -34,7 +34,7 @@ LONGEST_ADDRESS_QUEUE = 128
 def reader(
     memory: Memory, capacity: int, transparent: bool, options: Options, *, queues: bool = True
 ) -> DecoupledLoad:
-    sizes = memory.address_width, memory.width, capacity
+    sizes = memory.request_width, memory.width, capacity
     block_ram = queues and in_block_ram(memory.width, capacity, options)
     return replica(
         DecoupledLoad, *sizes, transparent=transparent, block_ram=block_ram, queues=queues
@@ -116,6 +116,8 @@ class Load(Access):
     """Also receives the response, and sends its address to each queue that it checks."""
 
     result: Value
+    copy: int = 0
+    """Which read port it uses."""
     checks: list[int] = field(default_factory=list)
     """The address queues that must not hold its address when it is issued."""
     capacity: int = 1
@@ -138,7 +140,7 @@ class Load(Access):
         gate = self._gate(w, address)
         if self.as_register:
             kind = RereadingLoad if self.rereads else RamLoad
-            load: DecoupledLoad = replica(kind, memory.address_width, memory.width)
+            load: DecoupledLoad = replica(kind, memory.request_width, memory.width)
         else:
             load = reader(memory, self.capacity, self.transparent, w.options, queues=self.queues)
         link(w.m, gate.o, w.add(load).i)
@@ -160,6 +162,10 @@ class Load(Access):
         return self.memory, False
 
     @property
+    def port(self) -> Port:
+        return self.memory.port_for(writes=False, copy=self.copy)
+
+    @property
     def latency(self) -> int:
         return self.memory.latency + (not self.transparent)
 
@@ -177,7 +183,7 @@ class Load(Access):
     def storage_settles(self, output: Channel, delays: Delays) -> Settling:
         data = delays.queue_output(output, self.capacity)
         if self.transparent and self.memory.kind.is_ram:
-            data = max(data, delays.options.delays.ram_read)
+            data = max(data, delays.options.read_delay(self.memory))
         valid = delays.handshake(self) if self.as_register else delays.gate
         return Settling(data + delays.gate * self.transparent, valid)
 
@@ -221,7 +227,7 @@ class Load(Access):
 
 @dataclass(eq=False, kw_only=True)
 class Store(Access):
-    """Its operands are the address, the data and the strobe. A strobe of one bit may be 0.
+    """Its operands are the address, the data and the strobe. With a strobe of 0 it is not made.
 
     If it forwards, its first link takes the data.
     """
@@ -234,7 +240,7 @@ class Store(Access):
         address = w.packed(queue, queue.wires) if queue else w.bits(self.input, self.operands[0])
         gate = self._gate(w, Cat(address, written(self, w))[: request.width])
         valid, ready = w.handshakes[request]
-        writes = w.bits(self.input, strobe) if (strobe := self.operands[-1]).width == 1 else 1
+        writes = w.bits(self.input, self.operands[-1]).any()
         w.drive(request, request.wires, gate.o.payload)
         w.m.d.comb += [valid.eq(gate.o.valid & writes), gate.o.ready.eq(ready | (writes == 0))]
         if queue:

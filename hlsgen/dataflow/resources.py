@@ -3,9 +3,10 @@
 These elements have only links. They join the graph last, so no buffer comes between.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from amaranth.hdl import Cat
+from amaranth.hdl import Cat, Signal
 from amaranth.lib import wiring
 
 from hlsgen.dataflow.accesses import reader
@@ -14,9 +15,12 @@ from hlsgen.dataflow.delays import in_block_ram
 from hlsgen.dataflow.element import Area, Element, Ports
 from hlsgen.dataflow.roles import Attachment, Family, Service
 from hlsgen.dataflow.wiring import Wiring
+from hlsgen.ir.graph import POINTER_WIDTH
 from hlsgen.ir.storage import Memory, MemoryKind, Stream
 from hlsgen.target.options import Options
 from hlsgen_rtl import buffers, steering
+from hlsgen_rtl.lanes import WideBus, widened
+from hlsgen_rtl.lines import LineRam
 from hlsgen_rtl.memory import LocalRam, RamPins, RamPort, RequestPort
 from hlsgen_rtl.ports import MemoryPort
 from hlsgen_rtl.statics import StaticRam
@@ -25,6 +29,15 @@ _SPARE_REQUESTS = 2
 """Beyond the latency: a request's slot is free again only in the cycle after its response."""
 _ARBITER_LUTS = 50
 """For each access but the first, beside its address: a word's mux, and its turn-taking."""
+
+
+def _join(w: Wiring, part: RamPort | RequestPort | WideBus, pins: Mapping[str, Signal]) -> None:
+    for name, inner in part.pins.items():
+        if part.signature.members[name].flow is wiring.In:
+            w.m.d.comb += inner.eq(pins[name])
+        else:
+            # A shared port counts bytes, so its address has low bits that are always 0.
+            w.m.d.comb += pins[name].eq(inner << len(pins[name]) - len(inner))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -36,16 +49,25 @@ class Arbiter(Element):
 
     memory: Memory
     strobes: bool = False
+    copies: list[int] = field(default_factory=list)
+    """The read port that each reader uses. Only a memory on chip has several."""
 
     ports = Ports()
     family = Family.MEMORY
 
-    def pins(self) -> MemoryPort:
+    def pins(self, options: Options) -> MemoryPort:
+        """As the outside sees them."""
+        memory, port, lanes = self.memory, self._port(), options.bus_lanes(self.memory)
+        if memory.shared:
+            port = replace(port, address_width=POINTER_WIDTH)
+        return widened(port, lanes) if lanes > 1 else port
+
+    def _port(self) -> MemoryPort:
         memory, readers = self.memory, len(self.sends)
         return MemoryPort(
             memory.name,
             "ram" if memory.kind.is_ram else "port",
-            memory.address_width + (memory.word_size.bit_length() - 1) * memory.shared,
+            memory.address_width,
             memory.width,
             readers > 0,
             len(self.receives) > readers,
@@ -57,36 +79,50 @@ class Arbiter(Element):
         )
 
     def build(self, w: Wiring) -> None:
-        memory, readers = self.memory, len(self.sends)
-        sizes = replace(self.pins(), address_width=memory.address_width), readers
-        writers = len(self.receives) - readers
-        adapter: RamPort | RequestPort
-        if memory.kind.is_ram:
-            adapter = w.add(RamPort(*sizes, writers))
-        else:
-            adapter = w.add(RequestPort(*sizes, writers, memory.latency + _SPARE_REQUESTS))
-        for link, request in zip(self.receives, [*adapter.reads, *adapter.writes], strict=True):
-            w.receive(link, request)
-        for response, link in zip(adapter.responses, self.sends, strict=True):
-            w.send(response, link)
-        pins = self._on_chip(w).pins if memory.kind.is_on_chip else w.outside.pins[memory]
-        for name, inner in adapter.pins.items():
-            if adapter.signature.members[name].flow is wiring.In:
-                w.m.d.comb += inner.eq(pins[name])
-            else:
-                # A shared port counts bytes, so its address has low bits that are always 0.
-                w.m.d.comb += pins[name].eq(inner << len(pins[name]) - len(inner))
+        memory, copies = self.memory, sorted({*self.copies}) or [0]
+        port = replace(self._port(), address_width=memory.request_width)
+        reads = list(zip(self.receives, self.sends, self.copies, strict=False))
+        ram = self._on_chip(w, len(copies)) if memory.kind.is_on_chip else None
+        for number, copy in enumerate(copies):
+            own = [(request, response) for request, response, used in reads if used == copy]
+            writes = [] if number else self.receives[len(reads) :]
+            adapter = w.add(self._adapter(port, len(own), len(writes)), f"_{copy}" * bool(number))
+            for (request, response), i, o in zip(
+                own, adapter.reads, adapter.responses, strict=True
+            ):
+                w.receive(request, i)
+                w.send(o, response)
+            for request, i in zip(writes, adapter.writes, strict=True):
+                w.receive(request, i)
+            _join(w, adapter, ram.ports[number] if ram else self._outside(w))
 
-    def _on_chip(self, w: Wiring) -> RamPins:
-        port = self.pins()
-        if self.memory.kind is not MemoryKind.STATIC or not port.writes:
-            return w.add(LocalRam(port, self.memory.contents), "_ram", kind="ram")
-        ram = w.add(StaticRam(port, self.memory.contents), "_ram", kind="ram")
+    def _outside(self, w: Wiring) -> Mapping[str, Signal]:
+        memory, lanes = self.memory, w.options.bus_lanes(self.memory)
+        if lanes == 1:
+            return w.outside.pins[memory]
+        bus = w.add(WideBus(self._port(), lanes, memory.latency + _SPARE_REQUESTS), "_bus")
+        _join(w, bus, w.outside.pins[memory])
+        return bus.narrow
+
+    def _adapter(self, port: MemoryPort, readers: int, writers: int) -> RamPort | RequestPort:
+        if not writers:
+            port = replace(port, writes=False, strobes=False)
+        if self.memory.kind.is_ram:
+            return RamPort(port, readers, writers)
+        return RequestPort(port, readers, writers, self.memory.latency + _SPARE_REQUESTS)
+
+    def _on_chip(self, w: Wiring, read_ports: int) -> RamPins:
+        port, memory = self._port(), self.memory
+        if memory.kind is MemoryKind.LINE:
+            return w.add(LineRam(port), "_ram", kind="ram")
+        if memory.kind is not MemoryKind.STATIC or not port.writes:
+            return w.add(LocalRam(port, memory.contents, read_ports), "_ram", kind="ram")
+        ram = w.add(StaticRam(port, memory.contents), "_ram", kind="ram")
         w.restoring.append(ram.restoring)
         return ram
 
     def area(self, options: Options) -> Area:
-        rivals = len(self.receives) - 1
+        rivals = len(self.receives) - max(len({*self.copies}), 1)
         return Area(rivals * (self.memory.address_width + _ARBITER_LUTS), 4 * rivals)
 
     @property

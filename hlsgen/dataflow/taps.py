@@ -65,6 +65,8 @@ class Refutation(Tap):
 class ScheduledAccess(Tap):
     memory: Memory
     writes: bool = False
+    copy: int = 0
+    """Which read port it uses."""
 
     family = Family.MEMORY
 
@@ -87,7 +89,7 @@ class ScheduledAccess(Tap):
 
     @property
     def port(self) -> Port:
-        return self.memory.port_for(self.writes)
+        return self.memory.port_for(self.writes, self.copy)
 
     @property
     def attachment(self) -> Attachment:

@@ -7,6 +7,7 @@ from hlsgen import limits
 from hlsgen.elaborate.names import Names
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Array, Ends, Memory, MemoryKind, Stream
+from hlsgen.target.options import Options
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, ScalarPort, StreamPort
 
 _FIXED = (
@@ -32,7 +33,7 @@ class Interface:
     streams: dict[Stream, StreamPort]
 
 
-def interface_of(graph: df.Graph) -> Interface:
+def interface_of(graph: df.Graph, options: Options) -> Interface:
     (finish,) = graph.all(df.Finish)
     names = Names(_FIXED)
     results = [
@@ -44,7 +45,7 @@ def interface_of(graph: df.Graph) -> Interface:
     parameters = {x: ScalarPort(names.claim(x.name), x.width) for x in graph.parameters}
     memories = {}
     for arbiter in graph.all(df.Arbiter):
-        memory, port = arbiter.memory, arbiter.pins()
+        memory, port = arbiter.memory, arbiter.pins(options)
         if not memory.kind.is_on_chip:
             if memory.kind is MemoryKind.AXI:
                 what, remedy = "bits in a word on AXI", "split the element, or use `--memory port`"

@@ -7,8 +7,9 @@ Each waits for a state token, its last input, and yields one, its last output. U
 from collections.abc import Iterable
 
 from hlsgen.errors import Location
-from hlsgen.ir.graph import POINTER_WIDTH, TOKEN, Node, Value
-from hlsgen.ir.storage import Memory, Stream
+from hlsgen.ir.graph import POINTER_WIDTH, TOKEN, TRUE, Constant, Node, Value, made_by
+from hlsgen.ir.operations import SHL
+from hlsgen.ir.storage import Memory, Port, Stream
 
 
 class Effect(Node):
@@ -65,6 +66,15 @@ class Access(Effect):
         return self.inputs[0]
 
     @property
+    def port(self) -> Port:
+        return self.memory.port_for(writes=False)
+
+    @property
+    def is_checked(self) -> bool:
+        """Whenever it runs, its address is within its array."""
+        return not self.memory.tolerates_strays
+
+    @property
     def has_signed_address(self) -> bool:
         """A pointer may be indexed backwards. An address that is cut to an array's size may not."""
         is_cut = self.address.width < POINTER_WIDTH
@@ -72,7 +82,7 @@ class Access(Effect):
 
 
 class Load(Access):
-    attributes = ("memory", "checks", "trails")
+    attributes = ("memory", "checks", "trails", "copy")
 
     has_effect = False
 
@@ -85,6 +95,24 @@ class Load(Access):
         """The address queues that must not hold its address when it is issued."""
         self.trails = False
         """It reads a work queue, and its loop's `Reach` keeps it behind that loop's stores."""
+        self.copy: int | None = None
+        """Which read port of a memory on chip it uses, if not the first."""
+
+    @property
+    def port(self) -> Port:
+        return self.memory.port_for(writes=False, copy=self.copy or 0)
+
+
+class Exchange(Access):
+    """Gives a line's word, and leaves `data` there. No two in a row have one address."""
+
+    attributes = ("memory",)
+
+    def __init__(
+        self, memory: Memory, address: Value, data: Value, location: Location | None
+    ) -> None:
+        super().__init__([address, data], [Value(data.width, data.name)], location)
+        self.memory = memory
 
 
 class Request(Access):
@@ -101,7 +129,10 @@ class Request(Access):
 
 
 class Store(Access):
-    """Writes the bytes that `strobe` marks. A strobe of one bit marks the whole word, or none."""
+    """Writes the bytes that `strobe` marks. A strobe of one bit marks the whole word, or none.
+
+    With no byte marked it is not made, and may have any address.
+    """
 
     attributes = ("memory", "queue")
 
@@ -125,6 +156,20 @@ class Store(Access):
     def is_whole(self) -> bool:
         return self.strobe.width == 1
 
+    @property
+    def overwrites(self) -> bool:
+        """It always writes the whole word."""
+        return self.strobe == TRUE
+
+    @property
+    def is_checked(self) -> bool:
+        marks = (made_by(self.strobe, SHL) or [self.strobe])[0]
+        return isinstance(marks, Constant) and marks.bits != 0
+
+    @property
+    def port(self) -> Port:
+        return self.memory.port_for(writes=True)
+
 
 class Announce(Effect):
     """Enters the address of a store that is yet to come into that store's address queue."""
@@ -139,6 +184,29 @@ class Announce(Effect):
         self.queue = queue
         self.forwards = False
         """One load checks the queue, just as often. It gets the store's data, and never waits."""
+
+
+class Advance(Effect):
+    """Sets a progress counter, which tells how far one loop has come to another that follows it."""
+
+    attributes = ("progress",)
+
+    def __init__(self, progress: int, value: Value, location: Location | None) -> None:
+        super().__init__([value], [], location)
+        self.progress = progress
+
+
+class Await(Effect):
+    """Waits until a progress counter has reached a value: their difference is not negative.
+
+    In program order it never has to wait.
+    """
+
+    attributes = ("progress",)
+
+    def __init__(self, progress: int, value: Value, location: Location | None) -> None:
+        super().__init__([value], [], location)
+        self.progress = progress
 
 
 class Allocate(Effect):

@@ -5,7 +5,19 @@ from collections import deque
 
 from hlsgen.errors import CycleLimit, Failure
 from hlsgen.ir.calls import Call
-from hlsgen.ir.effects import Access, Allocate, Announce, Get, Load, Put, Request, Store
+from hlsgen.ir.effects import (
+    Access,
+    Advance,
+    Allocate,
+    Announce,
+    Await,
+    Exchange,
+    Get,
+    Load,
+    Put,
+    Request,
+    Store,
+)
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Region, Value
 from hlsgen.ir.lookahead import Guess, Reach
 from hlsgen.ir.operations import SLT, ULT, mask, to_signed
@@ -25,6 +37,11 @@ class _Values(dict[Value, int]):
     def __missing__(self, value: Value) -> int:
         assert isinstance(value, Constant) or not value.width, f"{value} is used before it is set"
         return value.bits if isinstance(value, Constant) else 0
+
+
+def _strays(load: Load, address: int) -> bool:
+    memory = load.memory
+    return memory.tolerates_strays and address >= (memory.fence or memory.depth or 0)
 
 
 class Interpreter:
@@ -59,6 +76,7 @@ class Interpreter:
             stream: deque(() if stream.ends is Ends.BOTH else call.streams[stream.name])
             for stream in function.streams
         }
+        self._progress: dict[int, int] = {}
         results = self._run(function.body)
         for stream, items in self._queues.items():
             if stream.ends is not Ends.BOTH:
@@ -94,11 +112,24 @@ class Interpreter:
                 return [operands[0] + step & mask(POINTER_WIDTH)]
             case Read():
                 return [self._read(node, operands[0], node.output.width)]
+            case Load() if _strays(node, operands[0]):
+                return [mask(node.output.width) // 3]
             case Load():
                 return [self._read(node, self._locate(node, operands[0]), node.output.width)]
+            case Exchange():
+                address, width = self._locate(node, operands[0]), node.output.width
+                word = self._read(node, address, width)
+                self._write(node, address, operands[1], width, -1)
+                return [word]
+            case Advance():
+                self._progress[node.progress] = operands[0]
+            case Await():
+                width = node.inputs[0].width
+                lead = to_signed(self._progress[node.progress] - operands[0] & mask(width), width)
+                assert lead >= 0, "it waits for what comes later"
             case Write():
                 self._write(node, operands[0], operands[1], node.inputs[1].width, -1)
-            case Store() if node.is_whole and not operands[2]:
+            case Store() if not operands[2]:
                 pass
             case Store():
                 strobe = operands[2] if node.strobe.width > 1 else -1

@@ -311,6 +311,13 @@ TRUNC = Operation(
     narrowing.modular,
 )
 
+# Operands of one width, side by side from the low bits.
+CONCAT = Operation(
+    "concat",
+    lambda widths, result: len({*widths}) == 1 and sum(widths) == result,
+    lambda operands, width, _: sum(x << width * lane for lane, x in enumerate(operands)),
+)
+
 # A state token has no bits. This one arrives when all its operands have.
 JOIN = Operation("join", lambda widths, result: not any(widths) and not result, lambda *_: 0)
 

@@ -22,6 +22,8 @@ class Place(Enum):
     """On chip, with initial contents, kept from call to call."""
     TABLE = "table"
     """On chip and constant."""
+    LINE = "line"
+    """On chip: a row of a sliding window."""
 
 
 @dataclass(eq=False)
@@ -36,6 +38,8 @@ class Array:
     """The bytes in each of the elements that `--depth` counts."""
     contents: bytes = b""
     location: Location | None = None
+    row_size: int | None = None
+    """The bytes in its last dimension, if it is declared with several."""
     address: Value = field(init=False)
     """The pointer to its first byte."""
 
@@ -74,10 +78,12 @@ class MemoryKind(Enum):
     STATIC = "static"
     """A RAM on chip whose contents a reset restores."""
     TABLE = "table"
+    LINE = "line"
+    """A RAM on chip, in which each read replaces its word."""
 
     @property
     def is_on_chip(self) -> bool:
-        return self in (MemoryKind.LOCAL, MemoryKind.STATIC, MemoryKind.TABLE)
+        return self not in (MemoryKind.PORT, MemoryKind.AXI, MemoryKind.RAM)
 
     @property
     def is_ram(self) -> bool:
@@ -86,8 +92,13 @@ class MemoryKind(Enum):
 
     @property
     def label(self) -> str:
-        outside = {MemoryKind.PORT: "port", MemoryKind.AXI: "AXI", MemoryKind.RAM: "RAM port"}
-        return outside.get(self, "ROM on chip" if self is MemoryKind.TABLE else "RAM on chip")
+        return {
+            MemoryKind.PORT: "port",
+            MemoryKind.AXI: "AXI",
+            MemoryKind.RAM: "RAM port",
+            MemoryKind.TABLE: "ROM on chip",
+            MemoryKind.LINE: "line buffer",
+        }.get(self, "RAM on chip")
 
 
 class Ordering(StrEnum):
@@ -126,9 +137,22 @@ class Memory:
     ordering: Ordering | None = None
     lanes: int = 1
     """How many of the words that the program names are packed into one of these."""
+    fence: int | None = None
+    """Outside: the words from 0 that exist, if loads may stray beyond them."""
 
-    def port_for(self, writes: bool) -> Port:
-        return Port(self, int(writes and self.kind.is_ram))
+    def port_for(self, writes: bool, copy: int = 0) -> Port:
+        """A memory on chip has a read port for each `copy`."""
+        return Port(self, -1 if writes and self.kind.is_ram else copy)
+
+    @property
+    def tolerates_strays(self) -> bool:
+        """A load may have any address. Out of bounds, it gives any value."""
+        return self.place is not Place.OUTSIDE or self.fence is not None
+
+    @property
+    def request_width(self) -> int:
+        """Of a read. In a line, it brings the word's next value."""
+        return self.address_width + self.width * (self.kind is MemoryKind.LINE)
 
     @property
     def word_size(self) -> int:

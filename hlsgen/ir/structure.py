@@ -90,7 +90,7 @@ class Variable(NamedTuple):
 class Loop(Structural):
     """Runs its body once, and again for as long as `repeat` is 1: the theta node."""
 
-    attributes = ("directives", "interleave")
+    attributes = ("directives", "interleave", "copies")
 
     def __init__(self, location: Location | None) -> None:
         super().__init__([], [], location)
@@ -98,6 +98,8 @@ class Loop(Structural):
         self.directives = Directives()
         self.interleave: int | None = None
         """How many invocations of the loop may circulate at once, if more than one."""
+        self.copies: int | None = None
+        """How many iterations of the source's innermost loop its body holds, if more than one."""
 
     @property
     def regions(self) -> Sequence[Region]:
@@ -150,6 +152,13 @@ class Loop(Structural):
         ]
 
 
+class Decision(NamedTuple):
+    """What the compiler chose to do with a loop or an array, or what kept it from more."""
+
+    location: Location | None
+    text: str
+
+
 @dataclass(eq=False)
 class Function:
     """A kernel. The arguments of its body are its scalar parameters."""
@@ -162,6 +171,9 @@ class Function:
     location: Location | None = None
     notes: list[str] = field(default_factory=list)
     """What the user should hear about how it was compiled."""
+    decisions: list[Decision] = field(default_factory=list)
+    scratch: dict[Memory, Loop] = field(default_factory=dict)
+    """Memories, each with a loop whose every iteration writes all of it that it uses."""
 
     @property
     def orderings(self) -> dict[str, Ordering]:
@@ -234,6 +246,7 @@ def clone(region: Region, twins: dict[Value, Value]) -> Region:
         elif isinstance(node, Loop):
             copied = Loop(node.location)
             copied.directives, copied.interleave = node.directives, node.interleave
+            copied.copies = node.copies
             twins.update({old: Value(old.width, old.name) for old in node.body.arguments})
             copied.body.nodes = clone(node.body, twins).nodes
             copied.repeat = twin(node.repeat)

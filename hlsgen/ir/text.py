@@ -32,9 +32,9 @@ from hlsgen.ir.structure import Conditional, Function, Loop, regions_of
 from hlsgen.ir.subroutines import Subroutine
 
 _DECLARATIONS = {
-    "array": ("size", "contents"),
+    "array": ("size", "contents", "row_size"),
     "stream": ("width", "depth"),
-    "memory": ("width", "address_width", "depth", "arrays", "shared", "contents"),
+    "memory": ("width", "address_width", "depth", "arrays", "shared", "contents", "fence"),
 }
 _LISTS = ("arrays", "checks")
 

@@ -1,6 +1,6 @@
 """Checks the rules of the region IR. A breach is a fault in the compiler, not in the kernel."""
 
-from hlsgen.ir.effects import Access, Effect, Get, Load, Put, Store
+from hlsgen.ir.effects import Access, Effect, Exchange, Get, Load, Put, Store
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Region, Value
 from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.pointers import Offset, PointerAccess
@@ -88,7 +88,7 @@ def _well_typed(node: Node) -> bool:
             return all(x.width == value.width for value, made in node.crossings() for x in made)
         case Offset() | PointerAccess():
             return inputs[0] == POINTER_WIDTH
-        case Load():
+        case Load() | Exchange():
             return outputs[0] == node.memory.width
         case Store():
             return inputs[1] == node.memory.width and inputs[2] in (1, node.memory.word_size)

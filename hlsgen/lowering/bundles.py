@@ -15,7 +15,7 @@ import networkx as nx
 
 from hlsgen.analysis.recurrences import running_ahead
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Allocate, Announce, Effect, Get, Put, Request
+from hlsgen.ir.effects import Allocate, Announce, Await, Effect, Get, Load, Put, Request
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
 from hlsgen.ir.lookahead import Guess, Lookahead
 from hlsgen.ir.storage import Ends
@@ -63,6 +63,18 @@ class Bundle:
     """Only pure operations lead to its next values, so one datapath can hold and update them."""
     is_slow: bool = False
     """They take that datapath more than a cycle."""
+
+
+def _is_needed_first(bundle: Bundle, graph: nx.DiGraph, places: dict[Value, int]) -> bool:
+    """Whether an effect that uses it may come no later than one that it waits for."""
+    awaited, users = (
+        [x for x in found if x in places]
+        for found in (nx.ancestors(graph, bundle), nx.descendants(graph, bundle))
+    )
+    is_plain = all(isinstance(x.node, Get | Load) for x in awaited)
+    return not is_plain or min(map(places.__getitem__, users)) <= max(
+        map(places.__getitem__, awaited)
+    )
 
 
 @dataclass
@@ -228,13 +240,15 @@ class Bundling:
             # It waits for the late operands at times, so they must not wait for it.
             tested = _reached(graph.reverse(copy=False), {x for x in test.late if x in graph})
             impure -= {loop.repeat} if isinstance(test, Guess) else set()
-        queues = Put | Get | Request | Announce | Allocate
+        queues = Put | Get | Request | Announce | Allocate | Await
         talks = any(isinstance(node, queues) for node in loop.body.walk())
         cycles = enumerate(nx.strongly_connected_components(graph))
         cycle_of = {member: number for number, members in cycles for member in members}
         slow = {cycle_of[value] for value in impure}
         waiting = _reached(graph, impure)
         awaited = _reached(graph.reverse(copy=False), impure) if talks else set()
+        nodes = enumerate(loop.body.walk() if talks else ())
+        places = {x: place for place, node in nodes for x in node.outputs if x in impure}
         bundles_in = Counter(cycle_of[bundle] for bundle in bundles)
         logic_in = defaultdict(list)
         for node in pure:
@@ -242,7 +256,9 @@ class Bundling:
         for bundle in bundles:
             cycle = cycle_of[bundle]
             # Whatever has no operand to wait for waits for the first bundle.
-            if bundle in waiting and (bundle is bundles[0] or bundle in awaited):
+            if bundle in waiting and bundle is bundles[0]:
+                continue
+            if bundle in waiting and bundle in awaited and _is_needed_first(bundle, graph, places):
                 continue
             if bundle in tested and bundle is not bundles[0]:
                 continue

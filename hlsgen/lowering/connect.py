@@ -8,7 +8,7 @@ from collections import defaultdict
 from hlsgen import dataflow as df
 from hlsgen.dataflow.roles import Service
 from hlsgen.ir.graph import Value
-from hlsgen.ir.storage import Ends, Memory, Stream
+from hlsgen.ir.storage import Ends, Memory, MemoryKind, Stream
 
 
 def connect(graph: df.Graph) -> None:
@@ -17,6 +17,7 @@ def connect(graph: df.Graph) -> None:
         reorder.add_link(taggers[reorder.tag])
     _address_queues(graph)
     _calls(graph)
+    _progress_counters(graph)
     _units(graph)
     users: dict[Memory | Stream, list[df.Element]] = defaultdict(list)
     for element in graph.elements:
@@ -33,6 +34,7 @@ def connect(graph: df.Graph) -> None:
         is_smaller = load.memory.address_width < load.memory.width
         is_alone = len(users[load.memory]) == 1
         load.rereads = load.as_register and load.queues and is_alone and is_smaller
+        load.rereads &= load.memory.kind is not MemoryKind.LINE
 
 
 def _asking(users: list[df.Element], service: Service) -> list[df.Element]:
@@ -62,6 +64,15 @@ def _calls(graph: df.Graph) -> None:
         )
         call.add_link(entries[call.subroutine], arguments)
         exits[call.subroutine].add_link(call, results)
+
+
+def _progress_counters(graph: df.Graph) -> None:
+    counters: dict[int, df.Progress] = {}
+    for user in [*graph.all(df.Advance), *graph.all(df.Await)]:
+        if user.progress not in counters:
+            counters[user.progress] = graph.add(df.Progress(location=user.location))
+        counters[user.progress].advances += isinstance(user, df.Advance)
+        user.add_link(counters[user.progress], [Value(user.operands[0].width, "progress")])
 
 
 def _units(graph: df.Graph) -> None:
@@ -123,7 +134,8 @@ def _memory(graph: df.Graph, memory: Memory, users: list[df.Element]) -> None:
     # else should be the read that frees most: the last.
     readers.reverse()
     for reader in sorted(readers, key=_can_wait):
-        reader.add_link(arbiter, [_address(memory)])
+        reader.add_link(arbiter, [Value(memory.request_width, f"{memory.name}_address")])
+        arbiter.copies.append(reader.port.number if reader.port else 0)
         arbiter.add_link(reader, _data(memory))
     for writer in sorted(writers, key=_can_wait):
         writer.add_link(arbiter, [_address(memory), *_data(memory, strobes)])

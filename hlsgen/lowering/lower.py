@@ -8,7 +8,20 @@ from hlsgen import dataflow as df
 from hlsgen.analysis.recurrences import port_use
 from hlsgen.errors import Location
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Allocate, Announce, Effect, Get, Load, Put, Request, Store
+from hlsgen.ir.effects import (
+    Access,
+    Advance,
+    Allocate,
+    Announce,
+    Await,
+    Effect,
+    Exchange,
+    Get,
+    Load,
+    Put,
+    Request,
+    Store,
+)
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
 from hlsgen.ir.lookahead import Lookahead, Reach
 from hlsgen.ir.storage import Memory, Ordering
@@ -266,7 +279,18 @@ class _Lowering:
                 element = df.Store(memory=node.memory)
                 element.add_link(self.forwards[node.queue], [Value(node.data.width, "stored")])
             case Load():
-                element = df.Load(memory=node.memory, result=node.output, checks=[*node.checks])
+                element = df.Load(
+                    memory=node.memory,
+                    result=node.output,
+                    copy=node.port.number,
+                    checks=[*node.checks],
+                )
+            case Exchange():
+                element = df.Load(memory=node.memory, result=node.output)
+            case Advance():
+                element = df.Advance(progress=node.progress)
+            case Await():
+                element = df.Await(progress=node.progress)
             case Store():
                 element = df.Store(memory=node.memory, queue=node.queue)
                 operands = operands if node.queue is None else operands[1:]

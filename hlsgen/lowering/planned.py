@@ -114,7 +114,9 @@ def _variables(schedule: Schedule) -> dict[Value, df.Variable]:
 
 def _tap(tap: Tap, units: SharedUnits) -> df.Tap:
     if isinstance(source := tap.source, Access):
-        return df.ScheduledAccess(memory=source.memory, writes=isinstance(source, Store))
+        writes = isinstance(source, Store)
+        copy = 0 if writes else source.port.number
+        return df.ScheduledAccess(memory=source.memory, writes=writes, copy=copy)
     if isinstance(source, Compute):
         return df.ScheduledUse(**units.site(source))
     return df.Refutation() if isinstance(source, Guess) else df.Tick()

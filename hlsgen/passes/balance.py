@@ -11,6 +11,7 @@ from collections import Counter
 from itertools import count
 
 from hlsgen.analysis.ranges import step_of
+from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
 from hlsgen.ir.structure import Loop, regions_of
 from hlsgen.passes.program import Program
@@ -29,14 +30,22 @@ def balance_trees(program: Program) -> bool:
     return _balance(function.body, uses, {})
 
 
+def _family(node: Node | None) -> op.Operation | None:
+    """A difference is a sum."""
+    operation = node.operation if isinstance(node, Compute) else None
+    if operation is op.SUB:
+        return op.ADD
+    return operation if operation and operation.associative and operation.commutative else None
+
+
 def _balance(region: Region, uses: Counter[Value], depth: dict[Value, int]) -> bool:
     chained = {
         value
         for node in region.nodes
-        if isinstance(node, Compute) and node.operation.associative and node.operation.commutative
+        if (family := _family(node))
         for value in node.inputs
-        if isinstance(value.node, Compute) and value.node.operation is node.operation
-        if uses[value] == 1 and not isinstance(value.node.inputs[1], Constant)
+        if value.node and _family(value.node) is family
+        if uses[value] == 1 and not any(isinstance(x, Constant) for x in value.node.inputs)
     } & {value for node in region.nodes for value in node.outputs}
     changed = bool(chained)
     nodes: list[Node] = []
@@ -58,20 +67,28 @@ def _balance(region: Region, uses: Counter[Value], depth: dict[Value, int]) -> b
 
 
 def _tree(root: Compute, chained: set[Value], depth: dict[Value, int]) -> list[Node]:
-    order = count()
-    leaves, pending = [], list(root.inputs)
+    order, family = count(), _family(root) or root.operation
+    leaves, pending = [], _terms(root, False)
     while pending:
-        value = pending.pop()
-        if value.node is not None and value in chained:
-            pending += value.node.inputs
+        value, is_negated = pending.pop()
+        if isinstance(value.node, Compute) and value in chained:
+            pending += _terms(value.node, is_negated)
         else:
-            leaves.append((depth.get(value, 0), next(order), value))
+            leaves.append((depth.get(value, 0), next(order), value, is_negated))
     heapq.heapify(leaves)
     nodes: list[Node] = []
     while len(leaves) > 1:
-        (_, _, first), (ready, _, second) = heapq.heappop(leaves), heapq.heappop(leaves)
+        *_, first, first_negated = heapq.heappop(leaves)
+        ready, _, second, second_negated = heapq.heappop(leaves)
         output = Value(first.width) if leaves else root.output
-        nodes.append(Compute(root.operation, [second, first], output, root.location))
+        operation = family if first_negated == second_negated else op.SUB
+        operands = [first, second] if second_negated > first_negated else [second, first]
+        nodes.append(Compute(operation, operands, output, root.location))
         depth[output] = ready + 1
-        heapq.heappush(leaves, (ready + 1, next(order), output))
+        heapq.heappush(leaves, (ready + 1, next(order), output, first_negated and second_negated))
     return nodes
+
+
+def _terms(node: Compute, is_negated: bool) -> list[tuple[Value, bool]]:
+    left, right = node.inputs
+    return [(left, is_negated), (right, is_negated != (node.operation is op.SUB))]

@@ -1,6 +1,6 @@
 """Emits nodes, in their simplest form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hlsgen.analysis.affine import Affine
 from hlsgen.errors import Location
@@ -49,6 +49,13 @@ class Builder:
             wide = self.resize(standing_for(value), POINTER_WIDTH, signed)
             total = self.emit(op.ADD, total, self.emit(op.MUL, wide, weight))
         return total
+
+    def field(self, value: Value, low: int, width: int) -> Value:
+        return self.resize(self.shift(op.LSHR, value, low), width)
+
+    def concat(self, lanes: Sequence[Value]) -> Value:
+        width = sum(lane.width for lane in lanes)
+        return self.emit(op.CONCAT, *lanes, width=width) if lanes[1:] else lanes[0]
 
     def invert(self, value: Value) -> Value:
         return self.emit(op.XOR, value, -1)

@@ -10,6 +10,7 @@ has queues, the edges go to those. The idea is that of jlm's HLS back end.
 """
 
 from collections import defaultdict
+from collections.abc import Container
 
 from hlsgen.analysis.conflicts import Conflict, find_conflicts
 from hlsgen.analysis.dependence import Dependences
@@ -26,6 +27,11 @@ edge costs a fork's output and a join's input, so beyond that they outweigh the 
 
 
 def decouple_state(program: Program) -> bool:
+    return order_of(program).connect(program.function)
+
+
+def order_of(program: Program, relieved: Container[tuple[Access, Access]] = ()) -> Order:
+    """Something else orders the pairs that are `relieved`."""
     function, dependences = program.function, program.dependences
     order, trusting = Order(), program.options.ordering != Ordering.IN_ORDER
     order.chain_stream_ends(function)
@@ -61,7 +67,7 @@ def decouple_state(program: Program) -> bool:
         ):
             order.chain(memory, [*accesses])
             continue
-        for conflict in conflicts:
+        for conflict in (x for x in conflicts if (x.first, x.second) not in relieved):
             first, second = conflict.first, conflict.second
             # An announcement waits for an earlier load, which could else find it in the queue, and
             # wait for ever.
@@ -69,7 +75,7 @@ def decouple_state(program: Program) -> bool:
             if not (signaller and signaller.forwards):
                 waiter = None if waiter and waiter.forwards else waiter
                 order.add(signaller or first, waiter or second, *_scope(conflict, dependences))
-    return order.connect(function)
+    return order
 
 
 def _scope(conflict: Conflict, dependences: Dependences) -> tuple[Loop | None, Loop | None]:

@@ -63,7 +63,7 @@ class _Forwarder:
                 continue
             if isinstance(node, Store):
                 self._forget(known, node)
-                if node.is_whole:
+                if node.overwrites:
                     self._learn(known, node, node.data)
             elif isinstance(node, Conditional):
                 self._conditional(node, known)
@@ -161,7 +161,7 @@ class _Sweeper:
                 if node.memory in self.unread or word in doomed:
                     self.changed = True
                     continue
-                if node.is_whole and len(doomed) < _MOST_WORDS:
+                if node.overwrites and len(doomed) < _MOST_WORDS:
                     doomed[word] = (node,)
             elif isinstance(node, Conditional):
                 taken, skipped = dict(doomed), dict(doomed)

@@ -9,7 +9,7 @@ old program stay true for them.
 
 from hlsgen.analysis.ranges import Ranges
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Announce
+from hlsgen.ir.effects import Access, Announce, Load
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.narrowing import Narrowed, Use, fit
 from hlsgen.ir.structure import Conditional, Function, Loop, Structural, regions_of, substitute
@@ -32,18 +32,32 @@ def fold_ranges(program: Program) -> bool:
 
 
 def narrow_addresses(program: Program) -> bool:
-    """Cuts each address to the width of its memory's port, which holds any that is in bounds."""
+    """Cuts each address to the width of its memory's port, which holds any that is in bounds.
+
+    A load that strays beyond an argument's fence reads the first word.
+    """
     changed = False
+    loads = (x for x in program.function.body.walk() if isinstance(x, Load) and x.memory.fence)
+    straying = {load for load in loads if _may_stray(load, program.ranges)}
     for region in regions_of(program.function.body):
         builder = Builder()
         for node in region.nodes:
             if isinstance(node, Access | Announce):
                 builder.location = node.location
                 changed |= node.inputs[0].width != node.memory.address_width
-                node.inputs[0] = builder.resize(node.inputs[0], node.memory.address_width)
+                address = builder.resize(node.inputs[0], node.memory.address_width)
+                if node in straying:
+                    exists = builder.emit(op.ULT, address, node.memory.fence or 0)
+                    address = builder.emit(op.SELECT, exists, address, 0)
+                node.inputs[0] = address
             builder.nodes.append(node)
         region.nodes = builder.nodes
     return changed
+
+
+def _may_stray(load: Load, ranges: Ranges) -> bool:
+    fence = load.memory.fence or 0
+    return fence < 1 << load.memory.address_width and ranges.view(load.address, False).high >= fence
 
 
 def narrow(program: Program) -> bool:

@@ -50,7 +50,7 @@ def order_memory(program: Program) -> bool:
         elif checked:
             additions.announce(checked, _forwarded(checked, program))
             if options.ordering == Ordering.LOAD_STORE_QUEUE:
-                note(memory, "decoupled loads need an address queue")
+                note(memory, "decoupled loads and masked stores need an address queue")
     return additions.insert()
 
 
@@ -66,7 +66,10 @@ def _choose(
         if conflict.carriers
     ]
     # A request's data belongs to its stream, so it cannot pass through a load-store queue.
-    queueable = not any(isinstance(access, Request) for access in accesses)
+    # Nor can that drop a store that is not made.
+    queueable = not any(
+        isinstance(x, Request) or (isinstance(x, Store) and not x.is_checked) for x in accesses
+    )
     if options.ordering == Ordering.LOAD_STORE_QUEUE and queueable and hazards:
         return Ordering.LOAD_STORE_QUEUE, []
     if options.ordering == "auto":
@@ -76,9 +79,6 @@ def _choose(
             if hazard.carriers[-1] is nesting.common_loops(hazard.first, hazard.second)[-1]
             if _stores_late(hazard, dependences)
         ]
-        queueable &= all(
-            x.strobe == TRUE or not x.is_whole for x in accesses if isinstance(x, Store)
-        )
         waiting = set(costly) - set(_forwarded(costly, program) if len(costly) == 1 else ())
         if queueable and any(_collides_often(h, len(accesses), dependences) for h in waiting):
             return Ordering.LOAD_STORE_QUEUE, []

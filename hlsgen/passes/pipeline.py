@@ -19,6 +19,16 @@ from hlsgen.passes.merge_loads import merge_loads
 from hlsgen.passes.merge_stores import merge_stores
 from hlsgen.passes.narrow import fold_ranges, narrow, narrow_addresses
 from hlsgen.passes.order_memory import order_memory
+from hlsgen.passes.parallel.banks import choose_banks
+from hlsgen.passes.parallel.combine_stores import combine_stores
+from hlsgen.passes.parallel.copies import copy_in
+from hlsgen.passes.parallel.double_buffers import double_buffer, find_scratch
+from hlsgen.passes.parallel.interchange import interchange
+from hlsgen.passes.parallel.line_buffers import buffer_lines
+from hlsgen.passes.parallel.overlap import overlap
+from hlsgen.passes.parallel.parallelise import parallelise
+from hlsgen.passes.parallel.read_ports import add_read_ports
+from hlsgen.passes.parallel.shifts import make_shift_registers
 from hlsgen.passes.predicate import predicate_stores
 from hlsgen.passes.promote import promote_words
 from hlsgen.passes.registers import arrays_to_registers
@@ -57,6 +67,17 @@ PASSES: dict[str, Pass] = {
     "dead-stores": Pass(remove_dead_stores),
     "promote": Pass(promote_words),
     "reuse-loads": Pass(reuse_loads),
+    "parallel": Pass(parallelise),
+    "copy-in": Pass(copy_in),
+    "banks": Pass(choose_banks),
+    "interchange": Pass(interchange),
+    "find-scratch": Pass(find_scratch),
+    "shift-registers": Pass(make_shift_registers),
+    "combine-stores": Pass(combine_stores),
+    "line-buffers": Pass(buffer_lines),
+    "double-buffer": Pass(double_buffer),
+    "overlap": Pass(overlap),
+    "read-ports": Pass(add_read_ports),
     "balance": Pass(balance_trees),
     "speculate": Pass(speculate),
     "work-queues": Pass(overlap_work_queues),
@@ -89,14 +110,24 @@ PIPELINE: list[Step] = [
     "forward-stores", TIDY,
     "promote", TIDY,
     "forward-stores", TIDY,
+    # More work in each cycle, and the data for it.
+    While("interchange", TIDY, "promote", TIDY, "forward-stores", TIDY),
+    "find-scratch", "parallel", TIDY, "fold-ranges", TIDY,
+    While("shift-registers", TIDY, "registers", TIDY),
+    "registers", TIDY, "forward-stores", TIDY,
+    "copy-in", TIDY, "fold-ranges", TIDY,
+    While("banks", TIDY),
+    "registers", TIDY, "forward-stores", TIDY,
+    "combine-stores", "line-buffers", TIDY,
     "reuse-loads", TIDY,
     "promote", TIDY,
     "dead-stores", "dead-nodes",
-    "balance", "hoist", "cse",
+    "double-buffer", "balance", "hoist", "cse",
     # Loops that need not wait for their own slow parts.
     "work-queues", While("speculate", "fold-ranges", TIDY), "predicate", "dead-nodes",
     # From here on, state edges order the accesses.
     "thread-state", "order-memory", "decouple-state", "dead-nodes",
+    "overlap", "dead-nodes", "read-ports",
     # Cheaper arithmetic. It comes last because it hides the affine forms of addresses.
     "exit-tests", "narrow-addresses", "fold", "dead-nodes",
     "narrow", TIDY,
@@ -113,6 +144,7 @@ def _overruled(options: Options) -> list[str]:
     asked = {
         "decouple-state": ("ordering", options.ordering, ("auto", "in-order")),
         "unroll": ("unroll", options.unroll, (None, 1)),
+        "parallel": ("parallel", options.parallel, (1,)),
         "interleave": ("interleave", options.interleave, (None, 1)),
     }
     return [

@@ -3,9 +3,11 @@
 from functools import cached_property
 
 from hlsgen.analysis.dependence import Dependences
+from hlsgen.analysis.durations import Durations
 from hlsgen.analysis.footprints import Footprints
 from hlsgen.analysis.nesting import Nesting
 from hlsgen.analysis.ranges import Ranges
+from hlsgen.analysis.subscripts import Subscripts
 from hlsgen.ir.structure import Function
 from hlsgen.target.options import Options
 
@@ -34,3 +36,11 @@ class Program:
     @cached_property
     def dependences(self) -> Dependences:
         return Dependences(self.function, self.ranges, self.nesting)
+
+    @cached_property
+    def subscripts(self) -> Subscripts:
+        return Subscripts(self.dependences)
+
+    @cached_property
+    def durations(self) -> Durations:
+        return Durations(self.subscripts, self.options)

@@ -47,7 +47,7 @@ def _promotable(loop: Loop, program: Program, promoted: set[Access]) -> Iterator
     accesses = [n for n in loop.body.walk() if isinstance(n, Access) and n not in promoted]
     words: dict[tuple[Memory, Affine], list[Access]] = defaultdict(list)
     for access in accesses:
-        plain = isinstance(access, Load) or (isinstance(access, Store) and access.is_whole)
+        plain = isinstance(access, Load) or (isinstance(access, Store) and access.overwrites)
         if plain and loop not in dependences.nesting.loops_of(access.address):
             words[access.memory, dependences.address(access)].append(access)
 

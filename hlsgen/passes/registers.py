@@ -1,4 +1,4 @@
-"""Keeps small local arrays in registers, and reads tables at compile time.
+"""Keeps local arrays in registers, and reads tables at compile time.
 
 Needs memories, no state edges yet, and constant addresses: a table at the load, a local array at
 every access. Those accesses become plain values. Sound because a table never changes, and nothing
@@ -14,28 +14,24 @@ from hlsgen.passes.builder import Builder
 from hlsgen.passes.carry import State, carry
 from hlsgen.passes.program import Program
 
-_MOST_WORDS = 64
-"""At 32 bits a word, 2,048 flip-flops: past that, a RAM is far smaller."""
-
 
 def arrays_to_registers(program: Program) -> bool:
     function = program.function
-    small = {
-        m for m in function.memories if m.place is Place.LOCAL and (m.depth or 0) <= _MOST_WORDS
-    }
-    small -= program.footprints.of_calls(function.body).touched
+    fixed = {memory for memory in function.memories if memory.place is Place.LOCAL}
+    fixed -= program.footprints.of_calls(function.body).touched
     accesses = [node for node in function.body.walk() if isinstance(node, Access)]
-    small -= {x.memory for x in accesses if not (_has_fixed_word(x) and _has_fixed_lanes(x))}
+    fixed -= {x.memory for x in accesses if not (_has_fixed_word(x) and _has_fixed_lanes(x))}
     if not any(
-        x.memory in small or (x.memory.place is Place.TABLE and _has_fixed_word(x))
+        x.memory in fixed or (x.memory.place is Place.TABLE and _has_fixed_word(x))
         for x in accesses
     ):
         return False
+    used = [(x.memory, x.address.bits) for x in accesses if isinstance(x.address, Constant)]
+    order = {memory: number for number, memory in enumerate(function.memories)}
     words: dict[tuple[Memory, int], Value] = {
         (memory, word): Undefined(memory.width)
-        for memory in function.memories
-        if memory in small
-        for word in range(memory.depth or 0)
+        for memory, word in sorted(used, key=lambda pair: (order[pair[0]], pair[1]))
+        if memory in fixed
     }
 
     def visit(node: Node, state: State[tuple[Memory, int]]) -> list[Node]:
@@ -45,8 +41,8 @@ def arrays_to_registers(program: Program) -> bool:
         if memory.place is Place.TABLE:
             stored = memory.contents[word * memory.word_size :][: memory.word_size]
             value: Value = Constant(memory.width, int.from_bytes(stored, "little"))
-        elif memory in small:
-            value = state[memory, word] if (memory, word) in words else Undefined(memory.width)
+        elif memory in fixed:
+            value = state[memory, word]
         else:
             return [node]
         if isinstance(node, Load):
@@ -64,12 +60,12 @@ def _has_fixed_word(access: Access) -> bool:
 
 
 def _has_fixed_lanes(access: Access) -> bool:
-    return not isinstance(access, Store) or isinstance(access.strobe, Constant)
+    return not isinstance(access, Store) or access.is_whole or isinstance(access.strobe, Constant)
 
 
 def _merge(builder: Builder, old: Value, store: Store) -> Value:
     if store.is_whole:
-        return store.data
+        return builder.emit(op.SELECT, store.strobe, store.data, old)
     assert isinstance(store.strobe, Constant)
     lanes = sum(0xFF << 8 * n for n in range(store.strobe.width) if store.strobe.bits >> n & 1)
     kept = builder.emit(op.AND, old, ~lanes)

@@ -44,7 +44,7 @@ def _pairs(loop: Loop, program: Program) -> list[tuple[Load, Access]]:
     sources = {
         (node.memory, dependences.address(node)): node
         for node in direct
-        if isinstance(node, Load) or (isinstance(node, Store) and node.is_whole)
+        if isinstance(node, Load) or (isinstance(node, Store) and node.overwrites)
     }
 
     def is_overwritten(source: Access, load: Load) -> bool:

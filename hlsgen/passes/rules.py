@@ -159,6 +159,17 @@ def resize_twice(b: "Builder", node: Compute) -> Value | None:
     return None
 
 
+@_rule(op.TRUNC)
+def lane_of_concatenation(b: "Builder", node: Compute) -> Value | None:
+    word, skipped = made_by(node.inputs[0], op.LSHR) or (node.inputs[0], FALSE)
+    if not (lanes := made_by(word, op.CONCAT)) or not isinstance(skipped, Constant):
+        return None
+    lane, within = divmod(skipped.bits, lanes[0].width)
+    if within or node.output.width > lanes[0].width or lane >= len(lanes):
+        return None
+    return b.resize(lanes[lane], node.output.width)
+
+
 @_rule(op.SELECT)
 def no_real_choice(_: "Builder", node: Compute) -> Value | None:
     condition, if_true, if_false = node.inputs

@@ -2,12 +2,14 @@
 
 Needs no state edges yet. Each loop is unrolled once: afterwards its factor reads 1. Sound for any
 loop, because copies of the body run one after another, each under the test that ended the one
-before. A test is left out only where the trip count shows that it always holds.
+before. A test is left out only where the trip count shows that it always holds. Where the
+copies could share banks, masks take the place of those tests.
 """
 
 from dataclasses import replace
 
 from hlsgen import limits
+from hlsgen.analysis.banking import padded
 from hlsgen.analysis.ranges import Ranges
 from hlsgen.errors import Refused
 from hlsgen.ir import operations as op
@@ -15,6 +17,8 @@ from hlsgen.ir.directives import FULLY
 from hlsgen.ir.effects import Effect
 from hlsgen.ir.graph import FALSE, Compute, Constant, Node, Region, Value
 from hlsgen.ir.structure import Conditional, Loop, clone
+from hlsgen.passes.parallel.editor import Editor
+from hlsgen.passes.parallel.lanes import Unrolling, can_mask, unroll_loops
 from hlsgen.passes.program import Program
 from hlsgen.target.options import Options
 
@@ -45,11 +49,37 @@ def unroll(program: Program) -> bool:
                 size, limits.OPERATIONS, "operations after unrolling", loop.location, remedy
             )
             chosen[loop] = factor, trips is not None and trips % factor == 0
+    context = program.nesting.context if chosen else {}
+    masked = [
+        Unrolling(loop, factor)
+        for loop, (factor, exact) in chosen.items()
+        if not exact and _gains_by_masks(loop, factor, program)
+    ]
+    if masked:
+        unroll_loops(Editor(program), program, masked)
+    for loop, factor, *_ in masked:
+        loop.copies = factor * (loop.copies or 1)
+        del chosen[loop]
     for loop, (factor, exact) in chosen.items():
         _repeat_body(loop, factor, exact)
+        loop.copies = factor * (loop.copies or 1)
         if factor >= (_most_trips(loop, ranges) or factor + 1):
             loop.repeat = FALSE
+            for outer in context[loop].loops[-1:]:
+                outer.copies = max(outer.copies or 1, loop.copies)
     return changed
+
+
+def _gains_by_masks(loop: Loop, factor: int, program: Program) -> bool:
+    """Masked copies stand in one block, so their accesses can share a wide word."""
+    subscripts = program.subscripts
+    if subscripts.inner[loop] or loop not in subscripts.counts or not can_mask(loop):
+        return False
+    if factor >= (_most_trips(loop, program.ranges) or factor + 1):
+        return False
+    memories = {access.memory for access in subscripts.within[loop]}
+    has_banks = any(x.kind.is_on_chip or program.options.bus_lanes(x) > 1 for x in memories)
+    return has_banks and (loop in program.ranges.trips or factor == padded(factor))
 
 
 def _most_trips(loop: Loop, ranges: Ranges) -> int | None:

@@ -39,6 +39,10 @@ def summary(compiled: Compiled) -> Iterator[str]:
     yield from (f"note: {note}" for note in function.notes)
     for loop in compiled.loops:
         yield f"{loop.location}: loop, {describe_loop(loop)}"
+    for location, text in sorted(
+        function.decisions, key=lambda x: x.location.line if x.location else 0
+    ):
+        yield f"{location}: {text}"
     for element in compiled.graph.elements:
         if element.guess:
             yield f"{element.location}: guesses that {element.guess[0]}"

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Announce, Load, Store
+from hlsgen.ir.effects import Announce, Exchange, Load, Store
 from hlsgen.ir.graph import FALSE, TOKEN, TRUE, Compute, Constant, Node, Undefined, Value
 from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Conditional, Loop
@@ -149,28 +149,31 @@ class _Flattener:
                 self._twins[node.output], verdict = map(self._twin, node.inputs)
                 fails = self._and(self._and(place.live, self._twin(node.early)), self._not(verdict))
                 self._add(Tap(node, fails, [], TOKEN, None, place.guards))
-            case Load():
+            case Load() | Exchange():
                 self._load(node, place)
             case Store():
                 self._store(node, place)
             case _:
                 raise Malformed(node, "it cannot be in a static region")
 
-    def _access(self, node: Load | Store, place: _Place, tokens: list[Value]) -> Tap:
+    def _access(self, node: Load | Store | Exchange, place: _Place, tokens: list[Value]) -> Tap:
         *operands, token = map(self._twin, node.inputs)
-        result = Value(node.output.width, node.output.label) if isinstance(node, Load) else None
+        result = None if isinstance(node, Store) else Value(node.output.width, node.output.label)
         when = self._and(place.live, place.due)
         if isinstance(node, Store) and node.is_whole:
             when, operands[2] = self._and(when, operands[2]), TRUE
+        elif isinstance(node, Store) and not node.is_checked:
+            when = self._and(when, self._emit(op.NE, operands[2], Constant(node.strobe.width, 0)))
         self._add(
             tap := Tap(node, when, operands, self._join(token, *tokens), result, place.guards)
         )
         self._twins[node.done] = tap.done
         return tap
 
-    def _load(self, load: Load, place: _Place) -> None:
-        stores = [store for store in self._stores if store.queue in load.checks]
-        tap = self._access(load, place, [self._last_unforwarded(load, store) for store in stores])
+    def _load(self, load: Load | Exchange, place: _Place) -> None:
+        checks = load.checks if isinstance(load, Load) else ()
+        stores = [store for store in self._stores if store.queue in checks]
+        tap = self._access(load, place, [self._last_unforwarded(store) for store in stores])
         word = tap.output
         for store in (store for store in stores if store not in self._issued):
             for _, stored, address, data in reversed(self._earlier[store][:-1]):
@@ -181,7 +184,7 @@ class _Flattener:
             kept.after = word = self._select(place.resumes, kept.output, word)
         self._twins[load.output] = word
 
-    def _last_unforwarded(self, load: Load, store: Store) -> Value:
+    def _last_unforwarded(self, store: Store) -> Value:
         """The token of the latest execution of the store that the load must wait for."""
         if store in self._issued:
             return self._issued[store].done

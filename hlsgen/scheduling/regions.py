@@ -10,14 +10,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from hlsgen.analysis.concurrency import Concurrency
 from hlsgen.dataflow.delays import FANOUT
-from hlsgen.ir.effects import Access, Announce, Get, Load, Store
+from hlsgen.ir.effects import Access, Announce, Exchange, Get, Load, Store
 from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.storage import Ends, Ordering, Port
 from hlsgen.ir.structure import Conditional, Loop, captures, made_from
 from hlsgen.passes.program import Program
-from hlsgen.scheduling.concurrency import Concurrency
 from hlsgen.scheduling.flat import Tap
 from hlsgen.scheduling.flatten import flatten
 from hlsgen.scheduling.modulo import Use, least_interval, schedule
@@ -31,10 +31,6 @@ _NEAREST_RIVALS = 16
 """On each side in program order. Asking of all would take quadratic time, and costs only cycles."""
 
 
-def port_of(access: Access) -> Port:
-    return access.memory.port_for(writes=isinstance(access, Store))
-
-
 class Scheduler:
     def __init__(self, program: Program) -> None:
         self._options = program.options
@@ -42,7 +38,7 @@ class Scheduler:
         """In program order."""
         for node in program.nesting.context:
             if isinstance(node, Access):
-                self.accesses[port_of(node)].append(node)
+                self.accesses[node.port].append(node)
 
     def _use(self, tap: Tap, shared: Mapping[Compute, Binding]) -> Use:
         options, source = self._options, tap.source
@@ -53,9 +49,9 @@ class Scheduler:
         if isinstance(source, Compute):
             unit = shared[source].unit
             return Use(unit, unit.lead, unit.latency, unit.settles)
-        rivals = len(self.accesses[port := port_of(source)])
+        rivals = len(self.accesses[port := source.port])
         lead = options.delay((("logic", 3 * rivals),)) if rivals > 1 else options.gate
-        return Use(port, lead, source.memory.latency, options.delays.ram_read)
+        return Use(port, lead, source.memory.latency, options.read_delay(source.memory))
 
     def __call__(
         self, nest: Nest, most: int, shared: Mapping[Compute, Binding]
@@ -133,7 +129,7 @@ class _Finder:
         if not self._may_wait_for_all(nest):
             return "waiting for all its operands at once might block a channel"
         most = 1 if self._may_skip_often(nest) else self._paces[nest.loops[-1]].best
-        ports = dict.fromkeys(port_of(x) for x in nest.walk() if isinstance(x, Access))
+        ports = dict.fromkeys(x.port for x in nest.walk() if isinstance(x, Access))
         for port in ports:
             if not all(
                 never_overlap(x, nest, self._concurrency) for x in self._owners[port].values()
@@ -170,7 +166,7 @@ class _Finder:
                 # No state edge keeps a forwarded load behind an earlier invocation's stores.
                 is_ordered = nest.is_once or not node.forwards
                 return not is_asked and is_ordered and nest.loops[0] in self._context[node].loops
-            case Load() | Store():
+            case Load() | Store() | Exchange():
                 memory = node.memory
                 is_queued = memory.ordering is Ordering.LOAD_STORE_QUEUE
                 return memory.kind.is_ram and memory.latency == 1 and not is_queued

@@ -9,18 +9,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
+from hlsgen.analysis.concurrency import Concurrency
 from hlsgen.analysis.recurrences import port_use, recurrences
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Store
 from hlsgen.ir.graph import Compute, Node, Value
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.program import Program
-from hlsgen.scheduling.concurrency import Concurrency
 from hlsgen.scheduling.kinds import Kind, cost, flips_of, kind_of, make_unit, saving
 from hlsgen.scheduling.modulo import turns
 from hlsgen.scheduling.nests import Nest, counts_trips
 from hlsgen.scheduling.plan import Binding, Paces, Plan, Scheduled, Strikes, assumed_trips
-from hlsgen.scheduling.regions import Scheduler, never_overlap, port_of
+from hlsgen.scheduling.regions import Scheduler, never_overlap
 from hlsgen.target import units
 
 _MOST_SITES = 8
@@ -130,7 +130,7 @@ class _Sharer:
 
     def _find_burst(self, loop: Loop) -> bool:
         """Loads and stores that take turns at a port set its pace, until the loads have ended."""
-        stored = {port_of(x) for x in loop.body.nodes if isinstance(x, Store)}
+        stored = {x.port for x in loop.body.nodes if isinstance(x, Store)}
         return any(
             port in stored and port.memory.latency > 1 and cycles == self._pace(loop)
             for port, cycles in port_use(loop.body, {}).items()

@@ -120,6 +120,11 @@ class Options:
         is_wide = self.bus_width and memory.place is Place.OUTSIDE
         return max((self.bus_width or 0) // 8 // memory.word_size, 1) if is_wide else 1
 
+    def read_delay(self, memory: Memory) -> float:
+        """When a RAM's word settles, once it is picked from its bus."""
+        levels = (self.bus_lanes(memory).bit_length() + 1) // 2 * (self.bus_lanes(memory) > 1)
+        return self.delays.ram_read + levels * self.delay((("select", memory.width),))
+
     def equip(self, memory: Memory) -> Memory:
         """Gives a new memory its kind and its latency."""
         kind = MemoryKind(self.memory if memory.place is Place.OUTSIDE else memory.place.value)

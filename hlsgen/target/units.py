@@ -316,6 +316,7 @@ HARDWARE: dict[op.Operation, Hardware] = {
     op.SLE: one_step("compare", lambda x, y: x.as_signed() <= y.as_signed()),
     op.SELECT: one_step("select", Mux),
     op.COPY: Hardware(lambda *_: _expression((), lambda x: x), per_bit(0)),
+    op.CONCAT: Hardware(lambda *_: _expression((), Cat), per_bit(0)),
     op.ZEXT: _resize(lambda x: x),
     op.SEXT: _resize(lambda x: x.as_signed()),
     op.TRUNC: _resize(lambda x: x),

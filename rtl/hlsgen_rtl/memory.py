@@ -144,7 +144,10 @@ class RamPort(_Adapter):
 
 
 class RamPins(wiring.Component):
-    """The memory's side of a `RamPort`. `pins` holds the signals by their suffixes."""
+    """The memory's side of a `RamPort`. `pins` holds the signals by their suffixes.
+
+    `ports` holds those, and then the pins of each further read port.
+    """
 
     def __init__(self, port: MemoryPort, contents: bytes, others: dict[str, wiring.Member]) -> None:
         self._port, self._contents = port, contents
@@ -152,16 +155,25 @@ class RamPins(wiring.Component):
         flipped = {name: (In if pin.flow is Out else Out)(pin.shape) for name, pin in pins.items()}
         super().__init__(flipped | others)
         self.pins: dict[str, Signal] = {name: getattr(self, name) for name in pins}
+        self.ports = [self.pins]
 
 
 class LocalRam(RamPins):
     """On-chip memory behind the pins of a `RamPort`; a ROM if the port does not write.
 
-    Latency 1. What a read gives while its word is written is unspecified.
+    Latency 1. What a read gives while its word is written is unspecified. Synthesis gives a ROM's
+    second read port to the other side of its block, and copies the memory for any more.
     """
 
-    def __init__(self, port: MemoryPort, contents: bytes = b"") -> None:
-        super().__init__(port, contents, {})
+    def __init__(self, port: MemoryPort, contents: bytes = b"", read_ports: int = 1) -> None:
+        reading = {
+            "rd_en": In(1),
+            "rd_addr": In(port.address_width),
+            "rd_data": Out(port.data_width),
+        }
+        further = range(1, read_ports)
+        super().__init__(port, contents, {f"{x}_{n}": reading[x] for n in further for x in reading})
+        self.ports += [{name: getattr(self, f"{name}_{n}") for name in reading} for n in further]
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -174,10 +186,10 @@ class LocalRam(RamPins):
         m.submodules.words = memory = plain_memory(
             port.data_width, 1 << port.address_width, words, block=port.writes
         )
-        if port.reads:
+        for reading in self.ports if port.reads else ():
             read = memory.read_port()
-            m.d.comb += [read.en.eq(pins["rd_en"]), read.addr.eq(pins["rd_addr"])]
-            m.d.comb += pins["rd_data"].eq(read.data)
+            m.d.comb += [read.en.eq(reading["rd_en"]), read.addr.eq(reading["rd_addr"])]
+            m.d.comb += reading["rd_data"].eq(read.data)
         if port.writes:
             write = memory.write_port(granularity=8 if port.strobes else None)
             m.d.comb += [write.addr.eq(pins["wr_addr"]), write.data.eq(pins["wr_data"])]

@@ -32,6 +32,7 @@ class Object:
     element: np.dtype[Any]
     location: Location | None
     contents: bytes = b""
+    row_size: int | None = None
     automatic: bool = False
     """It is a local variable, so what it holds after the call is of no account."""
     exposed: bool = False
@@ -52,7 +53,13 @@ class Object:
 
     def array(self) -> Array:
         return Array(
-            self.name, self.place, self.size, self.element_size, self.contents, self.location
+            self.name,
+            self.place,
+            self.size,
+            self.element_size,
+            self.contents,
+            self.location,
+            self.row_size,
         )
 
 
@@ -134,6 +141,13 @@ def element_of(type_: Type) -> np.dtype[Any]:
     return np.dtype(f"V{type_.size}")
 
 
+def row_size_of(type_: Type) -> int | None:
+    row = None
+    while type_.kind is Kind.ARRAY and type_.members[0].kind is Kind.ARRAY:
+        row = type_ = type_.members[0]
+    return row.size if row else None
+
+
 class Objects:
     """The kernel's pointer parameters, then its globals and its local arrays."""
 
@@ -145,7 +159,15 @@ class Objects:
         self._unique = Names([slot.name for slot in parameters])
         self.notes: list[str] = []
         found = [
-            Object(slot.symbol, slot.name, Place.OUTSIDE, slot.size, slot.element, slot.location)
+            Object(
+                slot.symbol,
+                slot.name,
+                Place.OUTSIDE,
+                slot.size,
+                slot.element,
+                slot.location,
+                row_size=slot.row_size,
+            )
             for slot in parameters
             if slot.element is not None
         ]
@@ -207,6 +229,7 @@ class Objects:
             variable.type.size or None,
             element_of(variable.type) if element is None else element,
             stage.debug.location(node) or self._first_use(symbol),
+            row_size=row_size_of(variable.type),
         )
         if place is not Place.OUTSIDE:
             result.contents = (variable.bits or 0).to_bytes(variable.type.size, "little")
@@ -230,5 +253,12 @@ class Objects:
             )
         size = max(count * alloca.pointee.size, 1)
         return Object(
-            symbol, name, place, size, element_of(alloca.pointee), location, automatic=True
+            symbol,
+            name,
+            place,
+            size,
+            element_of(alloca.pointee),
+            location,
+            row_size=row_size_of(alloca.pointee),
+            automatic=True,
         )

@@ -42,6 +42,8 @@ class Slot:
     """Among the C function's parameters, from 1."""
     element: np.dtype[Any] | None = None
     """For a pointer parameter, what it points to, without array dimensions."""
+    row_size: int | None = None
+    """For a pointer to arrays, the bytes in their last dimension."""
     size: int | None = None
     """For a pointer parameter, the bytes that it is declared to point to."""
 
@@ -114,6 +116,8 @@ class Signature:
             if ctype.pointee is not None:
                 target = debug.type(ctype.pointee)
                 slot.element = target.dtype.base
+                if target.dtype.shape:
+                    slot.row_size = target.dtype.shape[-1] * slot.element.itemsize
                 if "name" in fields and target.complete:
                     strides[name] = target.dtype.itemsize
             self.parameters.append(slot)

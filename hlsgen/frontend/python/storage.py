@@ -55,6 +55,8 @@ class Storage:
             what, remedy = "elements in a local array or a table", "pass it as an argument"
             limits.check(size // element_size, limits.ON_CHIP_WORDS, what, location, remedy)
         array = Array(name, place, size, element_size, contents, location)
+        if wanted.row:
+            array.row_size = wanted.row[-1] * bytes_for(wanted.element.width)
         pointer = Term(Op.INPUT, [], location, detail=array.address, opaque=POINTER_WIDTH)
         self.arrays[pointer] = array
         return ArrayReference(layout, pointer, length)

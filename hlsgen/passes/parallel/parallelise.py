@@ -1,0 +1,68 @@
+"""Unrolls and jams the loops of each nest, until it does `--parallel` iterations' work in a cycle.
+
+Needs memories, and no state edges yet. A loop that only moves data is unrolled as far as its bus is
+wide, whatever the option. Lanes past a loop's last iteration are masked. Sound because an unrolled
+loop keeps its iterations in order, and a jammed one has none that depend on one another.
+"""
+
+from hlsgen.ir.graph import Node
+from hlsgen.ir.structure import Loop
+from hlsgen.passes.parallel.editor import Editor
+from hlsgen.passes.parallel.factors import Estimate, Nest
+from hlsgen.passes.parallel.lanes import Unrolling, only_moves, unroll_loops
+from hlsgen.passes.program import Program
+
+
+def parallelise(program: Program) -> bool:
+    options = program.options
+    if options.parallel == 1 and not options.bus_width:
+        return False
+    subscripts, editor = program.subscripts, Editor(program)
+    chosen: list[Unrolling] = []
+    loops = [x for x in program.nesting.context if isinstance(x, Loop)]
+    for innermost in (x for x in loops if not subscripts.inner[x]):
+        lanes = max(options.parallel // (innermost.copies or 1), _bus_lanes(innermost, program))
+        if lanes == 1:
+            continue
+        nest = Nest(innermost, program)
+        estimate = nest.best(lanes)
+        if estimate.factors or options.parallel > 1:
+            editor.tell(nest.loops[-1].location, _describe(nest, estimate, lanes))
+        for loop, factor in estimate.factors.items():
+            jams = nest.jams(loop, estimate.factors)
+            chosen.append(Unrolling(loop, factor, jams, nest.is_whole(loop, factor)))
+    return unroll_loops(editor, program, chosen)
+
+
+def _bus_lanes(loop: Loop, program: Program) -> int:
+    if loop.copies or not only_moves(loop, program):
+        return 1
+    return max(program.options.bus_lanes(x.memory) for x in program.subscripts.within[loop])
+
+
+def _line(node: Node) -> str:
+    return f"line {node.location.line}" if node.location else "no line"
+
+
+def _describe(nest: Nest, estimate: Estimate, allowed: int) -> str:
+    lanes = estimate.lanes * (nest.loops[0].copies or 1)
+    text = f"{lanes} iterations side by side" if lanes > 1 else "one iteration at a time"
+    steps = [
+        f"{_line(loop)} unrolled"
+        + " and jammed" * nest.jams(loop, estimate.factors)
+        + (" fully" if nest.is_whole(loop, factor) else f" by {factor}")
+        for loop, factor in estimate.factors.items()
+    ]
+    text += f" ({', '.join(steps)})" * bool(steps)
+    if 2 * estimate.lanes <= allowed:
+        text += f"; no more, as {_hindrance(nest, estimate)}"
+    return text
+
+
+def _hindrance(nest: Nest, estimate: Estimate) -> str:
+    if estimate.limit:
+        return f"{estimate.limit} sets the pace"
+    for loop in nest.loops:
+        if obstacle := nest.obstacle(loop, nest.jams(loop, estimate.factors)):
+            return f"the loop on {_line(loop)} {obstacle}"
+    return "that is all that it has"
