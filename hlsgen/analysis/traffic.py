@@ -111,7 +111,8 @@ class Traffic:
             around = loops[:-1] or loops
             stride = abs(shape.stride(loops[-1]) or 0) if loops else 0
             if pattern.writes:
-                cycles -= bool(latency) and stride == words(shape) - 1 > 0
+                if latency and 0 < stride == words(shape) - 1:
+                    cycles = stride * (1 + 1 / self.trips(loops[-1]))
             elif loops and not any(x[: len(around)] == around for x in stored):
                 cycles = min(cycles, self._once(shape, loops), self._through_windows(shape, loops))
             elif latency and loops in stored and stride < len(shape.offsets):

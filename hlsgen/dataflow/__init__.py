@@ -8,7 +8,7 @@ from hlsgen.dataflow.forwarding import Forward, Match
 from hlsgen.dataflow.graph import Graph
 from hlsgen.dataflow.lookahead import GuessingDatapath, Late, MovingBound, Window
 from hlsgen.dataflow.loops import Header, LoopConstant, LoopMux, Reorder, Tagger
-from hlsgen.dataflow.progress import Advance, Await, Progress
+from hlsgen.dataflow.progress import Advance, Await, Following, Progress
 from hlsgen.dataflow.queues import (
     Allocate,
     LoadStoreQueue,
@@ -46,6 +46,7 @@ __all__ = [
     "Exit",
     "Fifo",
     "Finish",
+    "Following",
     "Fork",
     "Forward",
     "Get",

@@ -14,7 +14,7 @@ from hlsgen_rtl.handshake import data_register
 
 
 @dataclass(eq=False, kw_only=True)
-class _User(Sharing):
+class Following(Sharing):
     """Sends its operand to its counter."""
 
     progress: int
@@ -26,12 +26,12 @@ class _User(Sharing):
 
 
 @dataclass(eq=False, kw_only=True)
-class Advance(_User):
+class Advance(Following):
     pass
 
 
 @dataclass(eq=False, kw_only=True)
-class Await(_User):
+class Await(Following):
     def logic_ahead(self, channel: Channel, delays: Delays) -> Ahead:
         return Ahead(delays.issue(self) + delays.options.delay((("add", self.operands[0].width),)))
 

@@ -74,6 +74,9 @@ SAMPLES = {x.name: (x, {}) for x in EXAMPLES} | {
     "waiting recurrence": _benchmark("positive_sum"),
     "replaying recurrence": _benchmark("track_level"),
     "forwarding": _benchmark("weighted_histogram"),
+    "frames": _benchmark("transpose_frames"),
+    "line buffers": _benchmark("sobel"),
+    "read ports": _benchmark("tasks_share_a_table"),
 }
 
 

@@ -14,7 +14,7 @@ from hlsgen_rtl.netlist import flatten
 from hlsgen_sim import CompiledDesign
 from tests.dataflow.samples import SAMPLES, compiled
 
-BASES = df.Queued, df.Tap
+BASES = df.Queued, df.Tap, df.Following
 KINDS = [x for x in kinds_of().values() if not inspect.isabstract(x) and x not in BASES]
 VALID, READY = 0, 1
 

@@ -22,6 +22,10 @@ def draw_options(dice, memories):
         options["disable"] = [name for name in MAY_BE_DISABLED if dice.chance(share)]
     if dice.chance(3):
         options["unroll"] = dice.pick([1, 2, 2])
+    if dice.chance(15):
+        options["parallel"] = dice.pick([2, 3, 4, 8])
+    if dice.chance(15):
+        options["bus_width"] = dice.pick([8, 16, 32, 64, 128, 256, 512])
     if dice.chance(10):
         options["interleave"] = dice.pick([1, 2, 3, 4, 8])
     if dice.chance(60):

@@ -1,68 +1,80 @@
 """Writes a wide word once, where each iteration stores to its end and the next to its beginning.
 
-Needs memories, and no state edges yet. The later store's lanes wait in variables, and the last of
-them are stored after the loop. Sound because nothing else in the loop may touch that word.
+Needs memories, and no state edges yet. The first of those stores waits in variables, and the loop
+gets one more iteration for the last, if it needs that. Sound because nothing else in the loop may
+touch that word.
 """
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Store
-from hlsgen.ir.graph import Constant, Undefined, Value
-from hlsgen.ir.structure import Loop
+from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Undefined, Value
+from hlsgen.ir.structure import Loop, regions_of
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parallel.editor import Editor
+from hlsgen.passes.parallel.editor import Editor, inductions, stepped
+from hlsgen.passes.parallel.extension import Extension
 from hlsgen.passes.program import Program
 
 
 def combine_stores(program: Program) -> bool:
-    editor = Editor(program)
-    loops = [x for x in program.subscripts.within if not program.subscripts.inner[x]]
-    for loop, (leading, trailing) in [(x, pair) for x in loops for pair in _pairs(x, program)]:
-        _combine(editor, loop, leading, trailing)
-    return editor.finish()
+    subscripts, editor = program.subscripts, Editor(program)
+    loops = [x for x in subscripts.within if not subscripts.inner[x]]
+    found = {loop: pairs for loop in loops if (pairs := _pairs(loop, program))}
+    lasts = {
+        loop: editor.last(editor.ahead_of(loop), loop)
+        for loop, pairs in found.items()
+        if not all(_ends_empty(leading, loop, program) for leading, _ in pairs)
+    }
+    editor.straighten((x for loop in lasts for x in subscripts.within[loop]), lasts)
+    editor.finish()
+    homes = {node: region for region in regions_of(program.function.body) for node in region.nodes}
+    for loop, last in lasts.items():
+        extension, home = Extension(loop, last, late=1), homes[loop].nodes
+        extension.close(extension.is_real)
+        home[home.index(loop) : home.index(loop)] = extension.before
+    for loop, pairs in found.items():
+        for pair in pairs:
+            _combine(loop, *pair)
+    return bool(found)
 
 
 def _pairs(loop: Loop, program: Program) -> list[tuple[Store, Store]]:
     """Each leading store's word is the trailing one's of the next iteration."""
-    dependences, accesses = program.dependences, program.subscripts.within[loop]
+    subscripts, collide = program.subscripts, program.dependences.may_collide_within
     partial = [x for x in loop.body.nodes if isinstance(x, Store) and not x.is_whole]
-    by_word = {(x.memory, dependences.address(x)): x for x in partial}
-    pairs = []
-    for trailing in partial:
-        address = dependences.address(trailing)
-        stride = dependences.stride(address, loop)
-        if not stride or not (leading := by_word.get((trailing.memory, address.shifted(stride)))):
+    if not partial[1:] or loop not in subscripts.counts:
+        return []
+    by_word = {(x.memory, subscripts.of(x)): x for x in partial}
+    called, pairs = program.footprints.of_calls(loop.body).touched, []
+    for (memory, word), trailing in by_word.items():
+        moving = [x for x in word.terms if subscripts.changes_in(x) is loop]
+        leading = by_word.get((memory, word.shifted(subscripts.stride(word, loop))))
+        if moving != [subscripts.number(loop)] or not leading or memory in called:
             continue
-        others = (
-            x for x in accesses if x.memory is leading.memory and x not in (leading, trailing)
-        )
-        is_called = leading.memory in program.footprints.of_calls(loop.body).touched
-        if not is_called and not any(
-            dependences.may_collide_within(leading, x, loop) for x in others
-        ):
+        others = {x for x in subscripts.within[loop] if x.memory is memory} - {leading, trailing}
+        if not any(collide(leading, other, loop) for other in others):
             pairs.append((leading, trailing))
-    used = [store for pair in pairs for store in pair]
-    return pairs if len(used) == len({*used}) else []
+    return pairs
 
 
-def _combine(editor: Editor, loop: Loop, leading: Store, trailing: Store) -> None:
-    memory = leading.memory
-    data, strobe = Value(memory.width, "held"), Value(memory.word_size)
-    flushed = [
-        loop.add_variable(
-            Undefined(leading.address.width), Value(leading.address.width), leading.address
-        ),
-        loop.add_variable(Undefined(data.width), data, leading.data),
-        loop.add_variable(Constant(strobe.width, 0), strobe, leading.strobe),
-    ]
-    editor.removed.add(leading)
-    editor.after[loop].append(Store(memory, flushed[0], flushed[1], flushed[2], leading.location))
-    b = editor.ahead_of(trailing)
-    trailing.inputs[1] = _merged(b, trailing, data)
-    trailing.inputs[2] = b.emit(op.OR, trailing.strobe, strobe)
+def _ends_empty(store: Store, loop: Loop, program: Program) -> bool:
+    """Whether it marks no lane in the last iteration."""
+    if not (trips := program.ranges.trips.get(loop)):
+        return False
+    b, last = Builder(), Constant(POINTER_WIDTH, trips - 1)
+    known = {x: stepped(b, *counter, last) for x, counter in inductions(loop).items()}
+    for node in (x for x in loop.body.nodes if isinstance(x, Compute)):
+        known[node.output] = b.add(node.duplicate(lambda value: known.get(value, value)))
+    return known.get(store.strobe) == Constant(store.strobe.width, 0)
 
 
-def _merged(b: Builder, store: Store, held: Value) -> Value:
-    """Its data, with the held bytes where it marks none."""
-    marks = [b.field(store.strobe, byte, 1) for byte in range(store.strobe.width)]
+def _combine(loop: Loop, leading: Store, trailing: Store) -> None:
+    b, nodes = Builder(trailing.location), loop.body.nodes
+    data, strobe = Value(leading.data.width, "held"), Value(leading.strobe.width)
+    loop.add_variable(Undefined(data.width), data, leading.data)
+    loop.add_variable(Constant(strobe.width, 0), strobe, leading.strobe)
+    marks = [b.field(trailing.strobe, byte, 1) for byte in range(strobe.width)]
     mask = b.concat([b.resize(mark, 8, signed=True) for mark in marks])
-    return b.emit(op.OR, b.emit(op.AND, store.data, mask), b.emit(op.AND, held, b.invert(mask)))
+    new, old = b.emit(op.AND, trailing.data, mask), b.emit(op.AND, data, b.invert(mask))
+    trailing.inputs[1:3] = b.emit(op.OR, new, old), b.emit(op.OR, trailing.strobe, strobe)
+    nodes.remove(leading)
+    nodes[nodes.index(trailing) : nodes.index(trailing)] = b.nodes

@@ -8,19 +8,19 @@ write the array, and the added loads lie between words that exist.
 
 import math
 from collections import Counter
-from dataclasses import replace
 from typing import NamedTuple
 
 from hlsgen.analysis.patterns import Pattern, patterns_of
 from hlsgen.analysis.windows import Window, windows_of
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Exchange, Load
-from hlsgen.ir.graph import TRUE, Compute, Node, Region, Undefined, Value
+from hlsgen.ir.graph import TRUE, Node, Region, Undefined, Value
 from hlsgen.ir.storage import Memory, Place
-from hlsgen.ir.structure import Conditional, Loop, regions_of, substitute
+from hlsgen.ir.structure import Loop, regions_of, substitute
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.parallel.copies import affordable_bits
-from hlsgen.passes.parallel.editor import FIRST, Editor, Recounted, end_after, guarded, recount
+from hlsgen.passes.parallel.editor import FIRST, Editor, guarded
+from hlsgen.passes.parallel.extension import Extension
 from hlsgen.passes.program import Program
 
 _GAIN = 1.1
@@ -49,12 +49,12 @@ def buffer_lines(program: Program) -> bool:
     if not (plans := [plan for loop in loops if (plan := _plan(loop, program))]):
         return False
     editor.let_stray(dict.fromkeys(x.memory for plan in plans for x, _ in plan.windows))
-    prepared = [_Extension(plan, editor, program) for plan in plans]
+    prepared = [_Slider(plan, editor, program) for plan in plans]
     editor.finish()
     homes = {node: region for region in regions_of(program.function.body) for node in region.nodes}
     replaced: dict[Value, Value] = {}
-    for extension in prepared:
-        replaced |= extension.make(homes)
+    for slider in prepared:
+        replaced |= slider.make(homes)
     substitute(program.function.body, replaced)
     return True
 
@@ -146,7 +146,7 @@ def _cycles_with_reuse(loop: Loop, patterns: list[Pattern], program: Program) ->
     return program.subscripts.likely_trips(loop) * _pace(loop, saved, program) + preloaded
 
 
-class _Extension:
+class _Slider:
     """It is prepared while the analyses hold, and made once the editor has finished."""
 
     def __init__(self, plan: _Plan, editor: Editor, program: Program) -> None:
@@ -167,8 +167,13 @@ class _Extension:
     def make(self, homes: dict[Node, Region]) -> dict[Value, Value]:
         """Gives what stands for each load."""
         plan, inner, replaced = self._plan, self._plan.inner, dict[Value, Value]()
-        row = self._extend_outer(homes, plan.outer) if plan.outer else FIRST
-        b, column, old, carried = self._extend(homes, inner, plan.columns)
+        row: Value = FIRST
+        if plan.outer:
+            rows = self._extend(homes, plan.outer, plan.rows)
+            rows.close(rows.is_real, (inner, *self._holders))
+            row, homes = rows.number, homes | dict.fromkeys(plan.outer.body.nodes, plan.outer.body)
+        columns = self._extend(homes, inner, plan.columns)
+        b, column = columns.body, columns.number
         b.nodes += self._ahead.nodes
 
         def has_filled(rows: int, columns: int) -> Value:
@@ -182,12 +187,7 @@ class _Extension:
             cells = self._delay(b, memory, window, word, column)
             members = (x for x in pattern.accesses if self._offsets[x] in window.lags)
             replaced |= {x.output: cells[window.lags[self._offsets[x]]] for x in members}
-        work = Conditional(
-            has_filled(plan.rows, plan.columns), Region(old), Region(), inner.location
-        )
-        b.nodes.append(work)
-        for initial, before, after, output in carried:
-            inner.add_variable(initial, before, work.add_choice(after, before), output)
+        columns.close(has_filled(plan.rows, plan.columns))
         return replaced
 
     def _delay(
@@ -213,29 +213,7 @@ class _Extension:
             self._editor.tell(inner.location, f"a {size} window slides over `{memory.name}`{lines}")
         return cells
 
-    def _extend(self, homes: dict[Node, Region], loop: Loop, extra: int) -> Recounted:
-        home, outside = homes[loop].nodes, Builder(loop.location)
-        recounted = recount(outside, loop, self._lasts[loop], early=extra)
-        last = outside.emit(op.ADD, self._lasts[loop], extra)
-        end_after(loop, recounted.number, last)
-        most = loop.directives.most_trips
-        loop.directives = replace(loop.directives, most_trips=most and most + extra)
-        home[home.index(loop) : home.index(loop)] = outside.nodes
-        return recounted
-
-    def _extend_outer(self, homes: dict[Node, Region], loop: Loop) -> Value:
-        b, row, old, carried = self._extend(homes, loop, self._plan.rows)
-        is_real = b.emit(op.ULE, self._plan.rows, row)
-        b.nodes += self._spare(old, is_real)
-        for initial, before, after, output in carried:
-            loop.add_variable(initial, before, b.emit(op.SELECT, is_real, after, before), output)
-        homes |= dict.fromkeys(b.nodes, loop.body)
-        return row
-
-    def _spare(self, nodes: list[Node], is_real: Value) -> list[Node]:
-        """In an added row, only the inner loop and what is pure may run."""
-        for node in (x for x in nodes if x in self._holders):
-            for arm in node.regions:
-                arm.nodes = self._spare(arm.nodes, is_real)
-        kept = (self._plan.inner, *self._holders)
-        return [x if isinstance(x, Compute) or x in kept else guarded(x, is_real) for x in nodes]
+    def _extend(self, homes: dict[Node, Region], loop: Loop, early: int) -> Extension:
+        extension, home = Extension(loop, self._lasts[loop], early), homes[loop].nodes
+        home[home.index(loop) : home.index(loop)] = extension.before
+        return extension
