@@ -318,6 +318,18 @@ CONCAT = Operation(
     lambda operands, width, _: sum(x << width * lane for lane, x in enumerate(operands)),
 )
 
+def _parities(operands: Sequence[int], _: int, width: int) -> int:
+    total = 0
+    for word, matrix in zip(operands[::2], operands[1::2], strict=True):
+        for bit in range(word.bit_length()):
+            total ^= (word >> bit & 1) * (matrix >> bit * width)
+    return total
+
+
+# A linear map over GF(2). Its operands are pairs of a word and a matrix, which holds a column as
+# wide as the result for each bit of the word. It gives the xor of the columns of the bits set.
+PARITIES = Operation("parities", lambda widths, _: bool(widths) and not len(widths) % 2, _parities)
+
 # A state token has no bits. This one arrives when all its operands have.
 JOIN = Operation("join", lambda widths, result: not any(widths) and not result, lambda *_: 0)
 

@@ -9,6 +9,7 @@ from hlsgen.passes.convert_memory import check_stream_ends, convert_memory
 from hlsgen.passes.dead_nodes import eliminate_dead_nodes
 from hlsgen.passes.decouple_state import decouple_state
 from hlsgen.passes.exit_tests import advance_exit_tests
+from hlsgen.passes.flatten_xors import flatten_xors
 from hlsgen.passes.fold import fold
 from hlsgen.passes.forward_stores import forward_stores, remove_dead_stores
 from hlsgen.passes.hoist import hoist_invariants
@@ -79,6 +80,7 @@ PASSES: dict[str, Pass] = {
     "overlap": Pass(overlap),
     "read-ports": Pass(add_read_ports),
     "balance": Pass(balance_trees),
+    "flatten-xors": Pass(flatten_xors),
     "speculate": Pass(speculate),
     "work-queues": Pass(overlap_work_queues),
     "predicate": Pass(predicate_stores),
@@ -124,6 +126,7 @@ PIPELINE: list[Step] = [
     "promote", TIDY,
     "dead-stores", "dead-nodes",
     "double-buffer", "balance", "hoist", "cse",
+    While("flatten-xors", TIDY),
     # Loops that need not wait for their own slow parts.
     "work-queues", While("speculate", "fold-ranges", TIDY), "predicate", "dead-nodes",
     # From here on, state edges order the accesses.

@@ -11,6 +11,7 @@ from amaranth.hdl import Value as Bits
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Constant, Value, made_by
+from hlsgen.target import xor_trees
 from hlsgen.target.options import Options
 from hlsgen_rtl import arithmetic
 from hlsgen_rtl.netlist import may_go_unused
@@ -303,6 +304,7 @@ HARDWARE: dict[op.Operation, Hardware] = {
     op.AND: _bitwise(operator.and_),
     op.OR: _bitwise(operator.or_),
     op.XOR: _bitwise(operator.xor),
+    op.PARITIES: Hardware(xor_trees.steps, xor_trees.luts),
     op.UDIV: _divider(signed=False, remainder=False),
     op.SDIV: _divider(signed=True, remainder=False),
     op.UREM: _divider(signed=False, remainder=True),

@@ -1,0 +1,52 @@
+"""Finds the networks of exclusive-ors in a series of nodes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from hlsgen.analysis.bit_forms import BitForm, fits, form_of
+from hlsgen.analysis.ranges import Ranges
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute, Constant, Node, Value
+
+
+class Networks:
+    """A leaf is any operand that no affine node of the series computes."""
+
+    def __init__(self, nodes: Iterable[Node], uses: Counter[Value], ranges: Ranges) -> None:
+        self._ranges = ranges
+        self.gates: dict[Compute, int] = {}
+        """The affine nodes, in order, each with the two-input xors that it takes as written."""
+        self.roots: dict[Value, BitForm] = {}
+        """Their results that have `uses` beside those by other affine nodes."""
+        read: Counter[Value] = Counter()
+        for node in nodes:
+            if isinstance(node, Compute) and self._add(node):
+                read.update(node.inputs)
+                for value in (*node.inputs, node.output):
+                    if read[value] >= uses[value]:
+                        self.roots.pop(value, None)
+
+    def _add(self, node: Compute) -> bool:
+        values = (*node.inputs, node.output)
+        if node.operation is op.PARITIES or not all(x.width and fits(x.width, [x]) for x in values):
+            return False
+        operands = [self._form(value) for value in node.inputs]
+        if form := form_of(node, operands):
+            self.gates[node], self.roots[node.output] = _gates(node, operands), form
+        return form is not None
+
+    def _form(self, value: Value) -> BitForm:
+        if isinstance(value, Constant):
+            return BitForm(value.width, value.bits)
+        if value in self.roots:
+            return self.roots[value]
+        return BitForm.of_leaf(value, self._ranges.ranged(value).unsigned.high.bit_length())
+
+
+def _gates(node: Compute, operands: Sequence[BitForm]) -> int:
+    if node.operation is op.SELECT:
+        _, x, y = operands
+        return (x.varying & (x.constant ^ y.constant)).bit_count()
+    if len(operands) != 2 or not all(x.matrices for x in operands):
+        return 0
+    return (operands[0].varying & operands[1].varying).bit_count()
