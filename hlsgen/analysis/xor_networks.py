@@ -1,12 +1,23 @@
 """Finds the networks of exclusive-ors in a series of nodes."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hlsgen.analysis.bit_forms import BitForm, fits, form_of
 from hlsgen.analysis.ranges import Ranges
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Compute, Constant, Node, Value
+from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.structure import Loop
+
+
+def regions_in_loops(
+    region: Region, loop: Loop | None = None
+) -> Iterator[tuple[Region, Loop | None]]:
+    """The region and all those within it, each with the innermost loop that holds it."""
+    yield region, loop
+    for node in region.nodes:
+        for inner in node.regions:
+            yield from regions_in_loops(inner, node if isinstance(node, Loop) else loop)
 
 
 class Networks:

@@ -4,27 +4,26 @@ Needs ranges, and selects in place of conditionals. A value that is affine over 
 straight from its leaves, where that is clearly quicker and not much larger. Leaves on the value's
 own recurrence go in last, and their way through is never longer than it was. Sound because a
 `BitForm` equals its value for all leaves within their ranges, and every node involved is pure.
+An inner loop that is nothing but such a network is first unrolled, if its trip count is fixed.
 """
 
 import math
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from hlsgen.analysis.bit_forms import BitForm
 from hlsgen.analysis.recurrences import recurrences
-from hlsgen.analysis.xor_networks import Networks
+from hlsgen.analysis.xor_networks import Networks, regions_in_loops
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.structure import Loop, regions_of, substitute
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parities import emit_form
+from hlsgen.passes.parities import allowed_luts, emit_form, tree_luts
 from hlsgen.passes.program import Program
-from hlsgen.target import units
+from hlsgen.passes.xor_loops import unroll_xor_loops
 from hlsgen.target.arrival import delays_of
 
-_GROWTH = 2
-"""The LUTs allowed for each xor that was written, and for each bit of a result."""
 _CLEAR_GAIN = 4
 """A saving of this many gates is always worth having, and so is one of this part of a cycle."""
 _GATES_BESIDE = 2
@@ -50,12 +49,14 @@ class _Trees(NamedTuple):
 
 
 def flatten_xors(program: Program) -> bool:
+    if unrolled := unroll_xor_loops(program):
+        program = Program(program.function, program.options)
     body = program.function.body
     uses = Counter(value for node in body.walk() for value in node.inputs)
     uses.update(value for region in regions_of(body) for value in region.results)
     flattener = _Flattener(program, uses)
-    for region, loop in _regions(body, None):
-        if any(isinstance(x, Compute) and x.operation in (op.XOR, op.NE) for x in region.nodes):
+    for region, loop in regions_in_loops(body):
+        if any(map(_is_xor, region.nodes)):
             flattener.plan(region, loop)
     chosen = flattener.chosen
     for region in regions_of(body) if chosen else ():
@@ -63,15 +64,16 @@ def flatten_xors(program: Program) -> bool:
             new for old in region.nodes for new in (chosen[old].nodes if old in chosen else [old])
         ]
     substitute(body, {node.output: trees.result for node, trees in chosen.items()})
-    return bool(chosen)
+    return unrolled or bool(chosen)
 
 
-def _regions(region: Region, loop: Loop | None) -> Iterator[tuple[Region, Loop | None]]:
-    """Each with the innermost loop that holds it."""
-    yield region, loop
-    for node in region.nodes:
-        for inner in node.regions:
-            yield from _regions(inner, node if isinstance(node, Loop) else loop)
+def _is_xor(node: Node) -> bool:
+    """Narrowing leaves sums of one bit, where only the parity of a count is used."""
+    if not isinstance(node, Compute):
+        return False
+    return node.operation is op.XOR or (
+        node.operation in (op.ADD, op.NE) and node.inputs[0].width == 1
+    )
 
 
 class _Flattener:
@@ -113,7 +115,9 @@ class _Flattener:
         if not (trees := self._quicker(root, networks.roots[root.output], cycle)):
             return None
         cone = _claim(root, unclaimed)
-        allowed = self._spare + _GROWTH * (sum(networks.gates[x] for x in cone) + root.output.width)
+        allowed = self._spare + allowed_luts(
+            sum(networks.gates[x] for x in cone), root.output.width
+        )
         if trees.luts > allowed:
             # In a chain of results, each may still be had from the one before.
             uses = Counter([root.output, *(x for node in cone for x in node.inputs)])
@@ -142,17 +146,16 @@ class _Flattener:
     ) -> _Trees:
         builder = Builder(root.location)
         result = emit_form(builder, form, cycle, merging)
-        late, luts = {leaf for leaf in form.matrices if leaf in cycle}, 0.0
+        late = {leaf for leaf in form.matrices if leaf in cycle}
         for node in builder.nodes:
             assert isinstance(node, Compute)
             self._settle(node, late)
             if not late.isdisjoint(node.inputs):
                 late.add(node.output)
-            if node.operation is op.PARITIES:
-                luts += units.luts(node)
         if result.node in builder.nodes:
             result.name = root.output.name
-        return _Trees(builder.nodes, result, self._depths.get(result, _Depth()), luts)
+        depth = self._depths.get(result, _Depth())
+        return _Trees(builder.nodes, result, depth, tree_luts(builder.nodes))
 
     def _settle(self, node: Compute, cycle: Container[Value]) -> None:
         delay = sum(time for time, _ in delays_of(node, self._program.options))

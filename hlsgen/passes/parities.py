@@ -1,19 +1,32 @@
 """Emits a value that is affine over GF(2) as `parities` nodes, with its late leaves shallowest."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from hlsgen import limits
 from hlsgen.analysis.bit_forms import BitForm
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Constant, Value
+from hlsgen.ir.graph import Compute, Constant, Node, Value
 from hlsgen.passes.builder import Builder
+from hlsgen.target import units
 
 Columns = dict[tuple[Value, int], int]
 """For bits of words, the bits of a sum that each flips."""
 
 _LEAST_SHARERS = 3
 """The trees that must read a common term before it is worth a gate of its own."""
+_GROWTH = 2
+
+
+def allowed_luts(gates: int, result_bits: int) -> int:
+    """The most that trees may take in place of so many two-input xors."""
+    return _GROWTH * (gates + result_bits)
+
+
+def tree_luts(nodes: Iterable[Node]) -> float:
+    return sum(
+        units.luts(x) for x in nodes if isinstance(x, Compute) and x.operation is op.PARITIES
+    )
 
 
 def emit_form(b: Builder, form: BitForm, late: Container[Value], merging: bool) -> Value:

@@ -136,6 +136,7 @@ PIPELINE: list[Step] = [
     "exit-tests", "narrow-addresses", "fold", "dead-nodes",
     "narrow", TIDY,
     "strength", "dead-nodes", "narrow", TIDY,
+    While("flatten-xors", TIDY),
     # The shape of each loop's circuit.
     "shorten", "merge-guards", "dead-nodes", "interleave",
     "updates", "dead-nodes",
