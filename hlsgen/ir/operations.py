@@ -326,9 +326,18 @@ def _parities(operands: Sequence[int], _: int, width: int) -> int:
     return total
 
 
+def _without_leading_zeros(use: narrowing.Use) -> narrowing.Narrowed:
+    return narrowing.Narrowed([x.bits(signed=False) for x in use.operands], use.result.width)
+
+
 # A linear map over GF(2). Its operands are pairs of a word and a matrix, which holds a column as
 # wide as the result for each bit of the word. It gives the xor of the columns of the bits set.
-PARITIES = Operation("parities", lambda widths, _: bool(widths) and not len(widths) % 2, _parities)
+PARITIES = Operation(
+    "parities",
+    lambda widths, _: bool(widths) and not len(widths) % 2,
+    _parities,
+    narrow=_without_leading_zeros,
+)
 
 # A state token has no bits. This one arrives when all its operands have.
 JOIN = Operation("join", lambda widths, result: not any(widths) and not result, lambda *_: 0)

@@ -115,14 +115,13 @@ class _Flattener:
         if not (trees := self._quicker(root, networks.roots[root.output], cycle)):
             return None
         cone = _claim(root, unclaimed)
-        allowed = self._spare + allowed_luts(
-            sum(networks.gates[x] for x in cone), root.output.width
-        )
+        gates = sum(networks.gates[node] for node in cone)
+        allowed = self._spare + allowed_luts(gates, root.output.width, root.output in cycle)
         if trees.luts > allowed:
             # In a chain of results, each may still be had from the one before.
             uses = Counter([root.output, *(x for node in cone for x in node.inputs)])
             link = Networks(cone, uses, self._program.ranges).roots.get(root.output)
-            trees = link and self._quicker(root, link, cycle)
+            trees = self._quicker(root, link, cycle) if link else None
         if not trees or trees.luts > allowed:
             return None
         self._spare = allowed - trees.luts

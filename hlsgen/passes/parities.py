@@ -15,12 +15,14 @@ Columns = dict[tuple[Value, int], int]
 
 _LEAST_SHARERS = 3
 """The trees that must read a common term before it is worth a gate of its own."""
-_GROWTH = 2
 
 
-def allowed_luts(gates: int, result_bits: int) -> int:
-    """The most that trees may take in place of so many two-input xors."""
-    return _GROWTH * (gates + result_bits)
+def allowed_luts(gates: int, result_bits: int, sets_pace: bool) -> int:
+    """The most that trees may take in place of so many two-input xors.
+
+    Those that set a loop's pace may take twice as much as those that only save latency.
+    """
+    return (gates + 2 * result_bits) * (2 if sets_pace else 1)
 
 
 def tree_luts(nodes: Iterable[Node]) -> float:

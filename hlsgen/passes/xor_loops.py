@@ -64,5 +64,5 @@ def _is_small_network(nodes: list[Node], results: list[Value], program: Program)
     trees = Builder()
     for form in networks.roots.values():
         emit_form(trees, form, late=(), merging=True)
-    allowed = allowed_luts(sum(networks.gates.values()), sum(x.width for x in networks.roots))
-    return tree_luts(trees.nodes) <= min(allowed, _MOST_LUTS)
+    gates, bits = sum(networks.gates.values()), sum(x.width for x in networks.roots)
+    return tree_luts(trees.nodes) <= min(allowed_luts(gates, bits, sets_pace=True), _MOST_LUTS)

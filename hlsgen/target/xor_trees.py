@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Sequence
 from functools import lru_cache, partial, reduce
-from typing import NamedTuple
 
 from amaranth.hdl import Cat, Const, Module, Mux
 from amaranth.hdl import Value as Bits
@@ -14,43 +13,40 @@ from hlsgen.target.options import Options
 from hlsgen_rtl.steps import Path, Step
 
 _LUT_INPUTS = 4
+_DEEPEST_MEASURED = 3
+"""Past so many levels, a delay model extrapolates in inputs, not in levels."""
 
 Gate = tuple[int, ...]
 """The positions of its inputs among the outputs of the level before. With one, it is a wire."""
 Level = list[Gate]
 
 
-class _Trees(NamedTuple):
-    levels: list[Level]
-    """The last has a gate for each bit of the result."""
-    fan_in: int
-    """The most bits that one bit of the result depends on."""
-
-
 def steps(node: Compute, options: Options) -> list[Step]:
     """As few steps as the clock allows, since a register between two holds every partial sum."""
-    if not (trees := _trees_of(node)):
-        fan_in = sum(word.width for word in node.inputs[::2])
-        return [Step(_path(2 * fan_in), partial(_any_matrix, node.output.width))]
-    (levels, fan_in), found = trees, list[Step]()
+    if not (levels := _levels_of(node)):
+        fan_in = 2 * sum(word.width for word in node.inputs[::2])
+        return [Step((("logic", fan_in),), partial(_any_matrix, node.output.width))]
+    found: list[Step] = []
     while levels:
         count = len(levels)
-        while count > 1 and options.delay(_path(min(fan_in, _LUT_INPUTS**count))) > options.budget:
+        while count > 1 and options.delay(_path(levels[:count])) > options.budget:
             count -= 1
-        reach = _LUT_INPUTS**count
-        found.append(Step(_path(min(fan_in, reach)), partial(_build, levels[:count], not found)))
-        levels, fan_in = levels[count:], -(-fan_in // reach)
+        found.append(Step(_path(levels[:count]), partial(_build, levels[:count], not found)))
+        levels = levels[count:]
     return found
 
 
 def luts(node: Compute) -> float:
-    if not (trees := _trees_of(node)):
+    if not (levels := _levels_of(node)):
         return node.output.width * sum(word.width for word in node.inputs[::2]) / 2
-    return sum(len(gate) > 1 for level in trees.levels for gate in level)
+    return sum(len(gate) > 1 for level in levels for gate in level)
 
 
-def _path(fan_in: int) -> Path:
-    return (("logic", fan_in),) if fan_in > 1 else ()
+def _path(levels: list[Level]) -> Path:
+    """A tree is as slow as the full one of its depth."""
+    depth = sum(any(len(gate) > 1 for gate in level) for level in levels)
+    parts = (min(left, _DEEPEST_MEASURED) for left in range(depth, 0, -_DEEPEST_MEASURED))
+    return tuple(("logic", _LUT_INPUTS**part) for part in parts)
 
 
 def _build(levels: list[Level], is_first: bool, _: Module, operands: Sequence[Bits]) -> list[Bits]:
@@ -76,18 +72,19 @@ def _any_matrix(width: int, _: Module, operands: Sequence[Bits]) -> list[Bits]:
     return [reduce(operator.xor, columns)]
 
 
-def _trees_of(node: Compute) -> _Trees | None:
+def _levels_of(node: Compute) -> list[Level] | None:
     """None unless its matrices are constant."""
     matrices = []
     for word, matrix in zip(node.inputs[::2], node.inputs[1::2], strict=True):
         if not isinstance(matrix, Constant):
             return None
         matrices.append((word.width, matrix.bits))
-    return _trees(tuple(matrices), node.output.width)
+    return _levels(tuple(matrices), node.output.width)
 
 
 @lru_cache(maxsize=4096)
-def _trees(matrices: tuple[tuple[int, int], ...], width: int) -> _Trees:
+def _levels(matrices: tuple[tuple[int, int], ...], width: int) -> list[Level]:
+    """From each word's width and matrix. The last has a gate for each bit of the result."""
     columns = [bits >> n * width & mask(width) for count, bits in matrices for n in range(count)]
     fan_in = max(map(len, _rows(columns, width)))
     reach = 1
@@ -98,7 +95,7 @@ def _trees(matrices: tuple[tuple[int, int], ...], width: int) -> _Trees:
         gates = _level(columns, width, reach)
         levels.append(list(gates))
         columns, reach = list(gates.values()), reach // _LUT_INPUTS
-    return _Trees([*levels, list(map(tuple, _rows(columns, width)))], fan_in)
+    return [*levels, list(map(tuple, _rows(columns, width)))]
 
 
 def _rows(columns: Sequence[int], width: int) -> list[list[int]]:
