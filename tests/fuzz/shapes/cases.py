@@ -8,10 +8,13 @@ from tests.fuzz.shapes.idioms import Idioms
 from tests.fuzz.shapes.layout import Layout
 from tests.fuzz.shapes.loops import LONG
 from tests.fuzz.shapes.slow_loops import SlowLoops
+from tests.fuzz.shapes.xor_networks import XorNetworks
 
 _LONG_LATENCY = 4
 _SLOW_LOOPS = 45
 """A percentage. Most of these get a fast clock, as their passes act only where a value is late."""
+_XOR_NETWORKS = 14
+"""A percentage of the rest."""
 _PART_LOOPS = {"decouple-state", "fold"}
 """Without one of these passes, a loop may wait for the one before it, and overfill a channel."""
 
@@ -23,7 +26,8 @@ def _draw(dice, has_streams):
         options["mhz"] = dice.pick([100, 100, 125, 200])
     if is_slow and dice.chance(65):
         options.pop("ordering", None)
-    kernel = (SlowLoops if is_slow else Idioms)(
+    shape = SlowLoops if is_slow else XorNetworks if dice.chance(_XOR_NETWORKS) else Idioms
+    kernel = shape(
         dice,
         streams=has_streams and options.get("memory") != "axi",
         loops_overlap=_PART_LOOPS.isdisjoint(options.get("disable", ())),
