@@ -49,6 +49,11 @@ class BitForm:
         """The bits that may be set."""
         return self.varying | self.constant
 
+    @property
+    def terms(self) -> int:
+        """The leaves' bits that it reads, counted once for each of its own."""
+        return sum(matrix.bit_count() for matrix in self.matrices.values())
+
     def columns(self, leaf: Value) -> list[int]:
         """For each bit of the leaf, the bits of this value that it flips."""
         digits = f"{self.matrices[leaf]:0{self.width * leaf.width}b}"

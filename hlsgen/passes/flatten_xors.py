@@ -85,11 +85,13 @@ class _Flattener:
         self._depths: dict[Value, _Depth] = {}
         self._spare = 0.0
         """The LUTs that the region's earlier networks were allowed, and did not take."""
+        self._too_many_terms = math.inf
+        """Those of a form in the region whose trees were too large. Trying more takes long."""
         self.chosen: dict[Node, _Trees] = {}
 
     def plan(self, region: Region, loop: Loop | None) -> None:
         networks = Networks(region.nodes, self._uses, self._program.ranges)
-        self._depths, self._spare = {}, 0
+        self._depths, self._spare, self._too_many_terms = {}, 0, math.inf
         for node in networks.gates:
             self._settle(node, ())
         if not any(self._gains(x.overall, 0) for x in self._depths.values()):
@@ -112,17 +114,26 @@ class _Flattener:
         networks: Networks,
         unclaimed: dict[Compute, int],
     ) -> _Trees | None:
-        if not (trees := self._quicker(root, networks.roots[root.output], cycle)):
+        if not self._gains(self._depths[root.output].overall, 0):
             return None
-        cone = _claim(root, unclaimed)
+        cone, whole = _cone(root, unclaimed), networks.roots[root.output]
         gates = sum(networks.gates[node] for node in cone)
         allowed = self._spare + allowed_luts(gates, root.output.width, root.output in cycle)
-        if trees.luts > allowed:
+        trees = None
+        if whole.terms < self._too_many_terms:
+            if not (trees := self._quicker(root, whole, cycle)):
+                return None
+            if trees.luts > allowed:
+                trees, self._too_many_terms = None, whole.terms
+        if not trees:
             # In a chain of results, each may still be had from the one before.
             uses = Counter([root.output, *(x for node in cone for x in node.inputs)])
             link = Networks(cone, uses, self._program.ranges).roots.get(root.output)
-            trees = self._quicker(root, link, cycle) if link else None
-        if not trees or trees.luts > allowed:
+            if not link or not (trees := self._quicker(root, link, cycle)):
+                return None
+        for node in cone:
+            del unclaimed[node]
+        if trees.luts > allowed:
             return None
         self._spare = allowed - trees.luts
         return trees
@@ -130,8 +141,6 @@ class _Flattener:
     def _quicker(self, root: Compute, form: BitForm, cycle: Container[Value]) -> _Trees | None:
         """The smallest of the trees that are worth having and give the shortest interval."""
         old = self._depths[root.output]
-        if not self._gains(old.overall, 0):
-            return None
         found = [
             trees
             for trees in (self._trees(root, form, cycle, merging) for merging in (False, True))
@@ -172,12 +181,12 @@ class _Flattener:
         return old - new > self._gate and (is_clear or self._interval(new) < self._interval(old))
 
 
-def _claim(root: Compute, unclaimed: dict[Compute, int]) -> list[Compute]:
-    """Takes the nodes that lead to the root and that no earlier root has taken, in their order."""
+def _cone(root: Compute, unclaimed: Mapping[Compute, int]) -> list[Compute]:
+    """The nodes that lead to the root and that no earlier root has claimed, in their order."""
     cone: dict[Compute, int] = {}
     pending: list[Node | None] = [root]
     while pending:
-        if isinstance(node := pending.pop(), Compute) and node in unclaimed:
-            cone[node] = unclaimed.pop(node)
+        if isinstance(node := pending.pop(), Compute) and node in unclaimed and node not in cone:
+            cone[node] = unclaimed[node]
             pending += (value.node for value in node.inputs)
     return sorted(cone, key=cone.__getitem__)
