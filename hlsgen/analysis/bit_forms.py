@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Value
@@ -151,6 +151,11 @@ def _resize(operation: op.Operation, width: int, x: BitForm) -> BitForm:
     return _signed_field(x, 0, width) if operation is op.SEXT else x.field(0, width)
 
 
+def _concatenation(_: op.Operation, width: int, *lanes: BitForm) -> BitForm:
+    placed = (x.field(0, width).shifted_left(n * x.width) for n, x in enumerate(lanes))
+    return reduce(BitForm.__xor__, placed)
+
+
 def _shift(operation: op.Operation, width: int, x: BitForm, by: BitForm) -> BitForm | None:
     if by.matrices:
         return None
@@ -202,6 +207,7 @@ _RULES: dict[op.Operation, Callable[..., BitForm | None]] = {
     **dict.fromkeys([op.EQ, op.NE], _equality),
     **dict.fromkeys([op.ULT, op.ULE, op.SLT, op.SLE], _order),
     op.ADD: _sum,
+    op.CONCAT: _concatenation,
     op.MUL: _product,
     op.SELECT: _select,
 }

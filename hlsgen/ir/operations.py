@@ -318,6 +318,7 @@ CONCAT = Operation(
     lambda operands, width, _: sum(x << width * lane for lane, x in enumerate(operands)),
 )
 
+
 def _parities(operands: Sequence[int], _: int, width: int) -> int:
     total = 0
     for word, matrix in zip(operands[::2], operands[1::2], strict=True):

@@ -105,6 +105,9 @@ class Network:
                 term = emit(draw.choice(["and", "or", "add"]), *sides)
             case 10 if draw.random() < 0.3:
                 term = emit(draw.choice(["add", "sub", "and", "or"]), self.word(), self.word())
+            case 11 if draw.random() < 0.5:
+                both = emit("concat", self.word(), self.word(), width=2 * width)
+                term = emit("trunc", emit("lshr", both, count, width=2 * width))
             case _:
                 term = self.word()
         return emit("xor", x, term)
