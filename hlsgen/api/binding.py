@@ -13,6 +13,11 @@ def inputs_of(compiled: Compiled, call: Call) -> dict[str, int]:
     return inputs | {port.name: call.bases[array.name] for array, port in interface.bases.items()}
 
 
+def in_flight_of(compiled: Compiled) -> dict[str, int]:
+    """The requests that the circuit can leave unanswered on each port."""
+    return {port.name: memory.latency for memory, port in compiled.interface.memories.items()}
+
+
 def memories_of(compiled: Compiled, call: Call, *, exact: bool = False) -> dict[str, list[Span]]:
     """What each port can address or, if `exact`, just what lies within its depth."""
     _check_depths(compiled, call)

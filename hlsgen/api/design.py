@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from amaranth.lib import wiring
 
+from hlsgen.api.binding import in_flight_of
 from hlsgen.api.simulation import Settings, Simulation
 from hlsgen.api.sources import KernelLike, source_of
 from hlsgen.compiler import Compiled, compile_procedure
@@ -214,7 +215,9 @@ class Design:
         """A new instance of the circuit, for a design of your own."""
         circuit, options = self._compiled.new_circuit(), self._compiled.options
         if options.memory == "axi":
-            return AxiKernel(circuit, latency=options.latency)
+            return AxiKernel(
+                circuit, latency=options.latency, in_flight=in_flight_of(self._compiled)
+            )
         return circuit.component
 
     def verilog(self) -> str:

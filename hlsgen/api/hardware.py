@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
-from hlsgen.api.binding import inputs_of, memories_of
+from hlsgen.api.binding import in_flight_of, inputs_of, memories_of
 from hlsgen.compiler import Compiled
 from hlsgen.dataflow.wiring import Origin
 from hlsgen.errors import Failure, Refused
@@ -103,7 +103,9 @@ def _figures(compiled: Compiled, result: synthesis.Synthesis) -> Figures:
 def synthesise(compiled: Compiled, progress: Progress, seeds: Sequence[int] = (1, 2, 3)) -> Figures:
     options = compiled.options
     circuit, device = compiled.new_circuit(), devices.device(options.device)
-    wrapper = AxiKernel(circuit, latency=options.latency) if options.memory == "axi" else None
+    wrapper = None
+    if options.memory == "axi":
+        wrapper = AxiKernel(circuit, latency=options.latency, in_flight=in_flight_of(compiled))
     with _as_our_errors(), _writing_in(None):
         result = synthesis.synthesise(
             circuit, device, options.mhz, wrapper=wrapper, seeds=seeds, progress=progress

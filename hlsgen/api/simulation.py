@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event, RLock
 
 import hlsgen_sim
-from hlsgen.api.binding import inputs_of, memories_of
+from hlsgen.api.binding import in_flight_of, inputs_of, memories_of
 from hlsgen.api.diagnosis import explain
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Failure, Refused
@@ -18,6 +18,7 @@ from hlsgen_sim import Outcome, SimulationError, Simulator, cache
 from hlsgen_sim.axi import through_axi
 from hlsgen_sim.engines.external import ScratchError
 from hlsgen_sim.fingerprint import fingerprint
+from hlsgen_sim.placement import Placement
 
 _SPARE_ITERATIONS = 1_000_000  # So that a small cycle limit stops the circuit, and not software.
 _SECONDS_TO_STOP = 1  # A call reports progress, and so sees that it must stop, more often.
@@ -74,6 +75,7 @@ class Simulation:
                 progress(cycle)
 
         options = compiled.options
+        self._placement: Placement | None = None
         with self._explaining():
             if settings.vcd is not None:
                 Path(settings.vcd).parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +84,12 @@ class Simulation:
             identity = fingerprint(compiled, _PACKAGES) if caching else None
             circuit = compiled.new_circuit()
             if options.memory == "axi":
-                circuit = through_axi(circuit, latency=options.latency)
+                self._placement = Placement(
+                    circuit.ports, settings.seed if settings.stalls else None
+                )
+                circuit = through_axi(
+                    circuit, latency=options.latency, in_flight=in_flight_of(compiled)
+                )
             self._simulator = Simulator(
                 circuit,
                 latency=options.latency,
@@ -111,9 +118,10 @@ class Simulation:
             port.name: call.streams[x.name] for x, port in compiled.interface.streams.items()
         }
         with self._running, self._explaining():
-            outcome = self._simulator.call(
-                inputs_of(compiled, call), memories_of(compiled, call), streams
-            )
+            inputs, memories = inputs_of(compiled, call), memories_of(compiled, call)
+            if self._placement:
+                inputs, memories = self._placement(inputs, memories)
+            outcome = self._simulator.call(inputs, memories, streams)
         self.outcomes.append(outcome)
         return outcome.results
 

@@ -47,6 +47,10 @@ class MemoryPort:
         """The bytes that a word takes in memory: a power of two. Spare bits are written as 0."""
         return 1 << max((self.data_width - 1).bit_length() - 3, 0)
 
+    @property
+    def element_size(self) -> int:
+        return self.word_size // self.lanes
+
     def members(self) -> dict[str, wiring.Member]:
         address, data = Out(self.address_width), self.data_width
         fields: dict[str, wiring.Member] = {}

@@ -1,6 +1,8 @@
 """The far side of a kernel's AXI buses, so that the ordinary bench can drive it on any engine."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
@@ -8,23 +10,30 @@ from amaranth.lib import wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.utils import exact_log2
 
-from hlsgen_rtl.axi import EXTRA_LATENCY, AxiKernel
+from hlsgen_rtl.axi import AxiKernel
 from hlsgen_rtl.axi.buses import ADDRESS_WIDTH, Channel, lane_width, moves
 from hlsgen_rtl.axi.registers import CONTROL, START, RegisterMap, base_name
-from hlsgen_rtl.ports import Circuit, MemoryPort
-
-# Five words below a boundary of 4 KB and of 4 GB, so that bursts and carries meet both.
-_BOUNDARY, _WORDS_BELOW = 1 << 32, 5
+from hlsgen_rtl.ports import Circuit, KernelPorts, MemoryPort
+from hlsgen_sim.placement import aligned_base, on_the_bus
 
 
-def through_axi(circuit: Circuit, *, latency: int = 1) -> Circuit:
-    """A circuit with the same ports, which reaches `AxiKernel(circuit, latency=latency)` by AXI.
+def through_axi(
+    circuit: Circuit, *, latency: int = 1, in_flight: Mapping[str, int] = MappingProxyType({})
+) -> Circuit:
+    """A circuit that reaches the `AxiKernel` of these arguments by AXI.
+
+    It has the same ports, unless their words hold several elements: a `Placement` then gives its
+    inputs and memories.
 
     A call becomes register accesses, and each beat of a burst becomes a request to the bench's
     memory, one a cycle, from the cycle after its address. The cycles that a simulator counts run
     from the write that starts the call to the read of its last result.
     """
-    return replace(circuit, component=_System(circuit, latency))
+    ports = on_the_bus(circuit.ports)
+    kernel = AxiKernel(circuit, latency=latency, in_flight=in_flight)
+    return replace(
+        circuit, ports=ports, component=_System(kernel, ports, RegisterMap(circuit.ports))
+    )
 
 
 class _System(wiring.Component):
@@ -33,11 +42,9 @@ class _System(wiring.Component):
     done_valid: Signal
     done_ready: Signal
 
-    def __init__(self, circuit: Circuit, latency: int) -> None:
-        self._ports = circuit.ports
-        self._kernel = AxiKernel(circuit, latency=latency)
-        self._outstanding = latency + EXTRA_LATENCY
-        super().__init__(circuit.ports.members())
+    def __init__(self, kernel: AxiKernel, ports: KernelPorts, registers: RegisterMap) -> None:
+        self._kernel, self._ports, self._registers = kernel, ports, registers
+        super().__init__(ports.members())
 
     def elaborate(self, platform: object) -> Module:
         m, ports = Module(), self._ports
@@ -46,7 +53,7 @@ class _System(wiring.Component):
         for port in ports.memories:
             base = Signal(ADDRESS_WIDTH, name=f"{port.name}_placed")
             if name := base_name(port):
-                arguments.setdefault(name, Const(_BOUNDARY - _WORDS_BELOW * port.word_size))
+                arguments.setdefault(name, Const(aligned_base(port)))
                 with m.If(self.start_ready):
                     m.d.sync += base.eq(arguments[name])
             m.submodules[f"{port.name}_subordinate"] = self._serve(port, base)
@@ -58,7 +65,7 @@ class _System(wiring.Component):
 
     def _control(self, arguments: dict[str, Value]) -> Module:
         """Does what a driver would: writes arguments, starts, sleeps, and reads results."""
-        m, bus, layout = Module(), self._kernel.s_axi_control, RegisterMap(self._ports)
+        m, bus, layout = Module(), self._kernel.s_axi_control, self._registers
         writes: dict[int, Value] = {}
         for name, register in layout.arguments.items():
             writes |= register.split(arguments[name])
@@ -114,7 +121,8 @@ class _System(wiring.Component):
         ]
 
         # The manager sends no more beats than this holds.
-        m.submodules.beats = beats = SyncFIFO(width=2, depth=self._outstanding + 1)
+        depth = self._kernel.budgets[port.name].in_flight + 1
+        m.submodules.beats = beats = SyncFIFO(width=2, depth=depth)
         m.d.comb += [
             beats.w_en.eq(accepted),
             beats.w_data.eq(Cat(is_write, Mux(is_write, write.is_last, read.is_last))),

@@ -7,6 +7,7 @@ from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from hlsgen_rtl.buffers import Fifo
 from hlsgen_rtl.ports import MemoryPort
 
 ADDRESS_WIDTH = 64
@@ -17,7 +18,7 @@ INCR = 0b01
 _NARROWEST_BUS = 4
 """Bytes. Common interconnects take no narrower bus, so smaller words use narrow transfers."""
 _WIDEST_BUS = 128
-_DEEPEST_LUT_FIFO = 32
+_DEEPEST_LUT_FIFO, _DEEPEST_LUT_NOTES = 32, 128
 
 
 def bus_size(port: MemoryPort) -> int:
@@ -94,3 +95,9 @@ def add_fifo(
     queue: Any = kind(width=width, depth=depth)
     m.submodules[name] = queue
     return queue.w_stream, queue.r_stream
+
+
+def add_notes(m: Module, name: str, width: int, depth: int) -> Fifo:
+    """A new queue of a few bits for each request, whose latency is always 1."""
+    m.submodules[name] = notes = Fifo(width, depth, block_ram=depth > _DEEPEST_LUT_NOTES)
+    return notes

@@ -33,8 +33,9 @@ def c_header(circuit: Circuit) -> str:
             **{f"ERROR_BIT_{port.name}": bit for bit, port in enumerate(circuit.ports.memories)},
         },
     }
+    unit = "elements" if any(port.lanes > 1 for port in circuit.ports.memories) else "words"
     for title, kind, registers in (
-        ("Arguments. A base is a byte address, aligned to its words.", "ARG", layout.arguments),
+        (f"Arguments. A base is a byte address, aligned to its {unit}.", "ARG", layout.arguments),
         ("Results.", "RESULT", layout.results),
     ):
         sections[title] = {}

@@ -1,22 +1,19 @@
 """A kernel's circuit with AXI on every side."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
-from amaranth.hdl import Module, Signal
+from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hlsgen_rtl.axi.bursts import LONGEST
+from hlsgen_rtl.axi.budget import EXTRA_LATENCY, Budget
 from hlsgen_rtl.axi.buses import axi4, axi4_lite
 from hlsgen_rtl.axi.manager import AxiManager
+from hlsgen_rtl.axi.packed import PackedManager
 from hlsgen_rtl.axi.registers import ControlRegisters, RegisterMap, base_name
 from hlsgen_rtl.ports import Circuit, MemoryPort
-
-EXTRA_LATENCY = 2 * LONGEST + 8
-"""The cycles that a manager may add to the bus's latency, as it gathers a burst and sends it.
-
-For full rate, size the circuit's own buffers for the sum.
-"""
 
 REGISTERS_NAME = "control"
 
@@ -32,17 +29,28 @@ class AxiKernel(wiring.Component):
     `m_axi_NAME` (AXI4) for each memory, and the circuit's streams under their own names.
     Submodules: `kernel`, `REGISTERS_NAME`, and the `manager_name` of each memory.
 
-    `latency` is the bus's, in cycles from an address to its data.
-    Capacity: `latency + EXTRA_LATENCY` words in flight on each bus, as far as `AxiManager` allows.
+    `latency` is the bus's, in cycles from an address to its data. `in_flight` gives the requests
+    that the circuit can leave unanswered on a port, by its name: more make for longer bursts.
+    Capacity: those, and at least `latency + EXTRA_LATENCY`, as far as `AxiManager` allows.
     Combinational paths: only the circuit's own, between its streams.
     """
 
     s_axi_control: Any
     interrupt: Signal
 
-    def __init__(self, circuit: Circuit, *, latency: int = 1) -> None:
+    def __init__(
+        self,
+        circuit: Circuit,
+        *,
+        latency: int = 1,
+        in_flight: Mapping[str, int] = MappingProxyType({}),
+    ) -> None:
         self._circuit = circuit
-        self._outstanding = latency + EXTRA_LATENCY
+        least = latency + EXTRA_LATENCY
+        self.budgets = {
+            port.name: Budget(latency, max(in_flight.get(port.name, 0), least))
+            for port in circuit.ports.memories
+        }
         self._registers = RegisterMap(circuit.ports)
         members = {
             "s_axi_control": In(axi4_lite(self._registers.address_width)),
@@ -64,17 +72,20 @@ class AxiKernel(wiring.Component):
         m.submodules.kernel = kernel
         m.submodules[REGISTERS_NAME] = control = ControlRegisters(self._registers)
         wiring.connect(m, wiring.flipped(self.s_axi_control), control.bus)
+        managers = [self._attach(m, port) for port in ports.memories]
+        # These answer a write before the bus does.
+        packed = [manager for manager in managers if isinstance(manager, PackedManager)]
+        m.d.comb += [manager.drain.eq(kernel.done_valid) for manager in packed]
         m.d.comb += [
             kernel.start_valid.eq(control.start_valid),
             control.start_ready.eq(kernel.start_ready),
-            control.finished.eq(kernel.done_valid),
-            kernel.done_ready.eq(1),
+            control.finished.eq(kernel.done_valid & kernel.done_ready),
+            kernel.done_ready.eq(Cat(manager.drained for manager in packed).all()),
             self.interrupt.eq(control.done),
         ]
         m.d.comb += [getattr(kernel, p.name).eq(control.arguments[p.name]) for p in ports.inputs]
         m.d.comb += [control.results[p.name].eq(getattr(kernel, p.name)) for p in ports.results]
-        for number, port in enumerate(ports.memories):
-            manager = self._attach(m, port)
+        for number, (port, manager) in enumerate(zip(ports.memories, managers, strict=True)):
             m.d.comb += control.errors[number].eq(manager.error)
             if base := base_name(port):
                 m.d.comb += manager.base.eq(control.arguments[base])
@@ -83,11 +94,11 @@ class AxiKernel(wiring.Component):
             wiring.connect(m, wiring.flipped(outer), inner)
         return m
 
-    def _attach(self, m: Module, port: MemoryPort) -> AxiManager:
+    def _attach(self, m: Module, port: MemoryPort) -> AxiManager | PackedManager:
         def pin(suffix: str) -> Any:
             return getattr(self._circuit.component, f"{port.name}_{suffix}")
 
-        manager = AxiManager(port, outstanding=self._outstanding)
+        manager = (PackedManager if port.lanes > 1 else AxiManager)(port, self.budgets[port.name])
         m.submodules[manager_name(port)] = manager
         wiring.connect(m, wiring.flipped(getattr(self, f"m_axi_{port.name}")), manager.bus)
         m.d.comb += [

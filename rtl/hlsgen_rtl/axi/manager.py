@@ -10,7 +10,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hlsgen_rtl.axi.bursts import LENGTH_WIDTH, LONGEST, BurstGatherer
+from hlsgen_rtl.axi.budget import Budget
+from hlsgen_rtl.axi.bursts import BurstGatherer
 from hlsgen_rtl.axi.buses import (
     ADDRESS_WIDTH,
     INCR,
@@ -20,14 +21,16 @@ from hlsgen_rtl.axi.buses import (
     lane_width,
     moves,
 )
+from hlsgen_rtl.axi.lanes import is_signed, request_layout, strobes_of, writes
 from hlsgen_rtl.ports import MemoryPort
 
 # Normal, non-cacheable and non-bufferable: a write is answered by its final destination.
 _CACHE = 0b0010
 _TAG_WIDTH = 16
-_POINTER_INDEX_WIDTH = 32
 _MOST_COMPARED = 2048
 """Each unanswered request costs a comparator, and no device holds more of them."""
+_LEAD = 8
+"""Beats. With so many more to come than the bus's latency covers, a new burst is in good time."""
 
 
 class AxiManager(wiring.Component):
@@ -39,39 +42,42 @@ class AxiManager(wiring.Component):
     transactions in any order, or one at a time.
 
     `error` pulses at a failed response, which is passed on like any other, and at a request while
-    `base` is not a multiple of the word size.
+    `base` is not a multiple of the word size. `read_lingers` and `write_lingers` tell that a stream
+    goes on, although it brings no request. If writes are `posted`, only reads get a response, and
+    `busy` tells whether anything is unanswered.
 
-    Latency: the bus's, plus 6 or 7 cycles for a lone read and up to 13 more in a burst.
-    Capacity: `outstanding` requests on the bus, but at most 2,048 if the port reads and writes.
+    Latency: the bus's, plus 6 or 7 cycles for a lone read, and in a burst the time to gather it.
+    Capacity: the budget's requests on the bus, but at most 2,048 if the port reads and writes.
     Combinational paths: none between the streams and the bus.
     """
 
     request: stream.Interface
     response: stream.Interface
     base: Signal
+    read_lingers: Signal
+    write_lingers: Signal
+    busy: Signal
     error: Signal
     bus: Any
 
-    def __init__(self, port: MemoryPort, *, outstanding: int) -> None:
+    def __init__(self, port: MemoryPort, budget: Budget, *, posted: bool = False) -> None:
+        outstanding = budget.in_flight
         if outstanding < 1:
             raise ValueError(f"at least one request must be outstanding, not {outstanding}")
         if port.reads and port.writes:
             outstanding = min(outstanding, _MOST_COMPARED)
         self._port, self._outstanding = port, outstanding
         self._size = exact_log2(port.word_size)
-        self._layout = data.StructLayout(
-            {
-                "addr": port.address_width,
-                "write": int(port.reads and port.writes),
-                "data": port.data_width * port.writes,
-                "strb": port.word_size * port.strobes,
-            }
-        )
+        self._latency, self._longest = budget.latency, budget.longest_burst(port)
+        self._layout, self._posted = request_layout(port), posted
         super().__init__(
             {
                 "request": In(stream.Signature(self._layout)),
                 "response": Out(stream.Signature(port.data_width)),
                 "base": In(ADDRESS_WIDTH),
+                "read_lingers": In(1),
+                "write_lingers": In(1),
+                "busy": Out(1),
                 "error": Out(1),
                 "bus": Out(axi4(port)),
             }
@@ -87,12 +93,12 @@ class AxiManager(wiring.Component):
         ]
         request: Any = data.View(self._layout, head.payload)
         mixed = port.reads and port.writes
-        is_write = request.write if mixed else Const(port.writes)
+        is_write = writes(port, request)
         address = Signal(ADDRESS_WIDTH - self._size)
         m.d.comb += address.eq(self._word_address(request.addr))
 
-        unanswered = Signal(range(self._outstanding + 1))
-        m.d.sync += unanswered.eq(unanswered + moves(head) - moves(self.response))
+        unanswered, retires = Signal(range(self._outstanding + 1)), Signal()
+        m.d.sync += unanswered.eq(unanswered + moves(head) - retires)
         allowed = unanswered != self._outstanding
         if mixed:
             allowed &= ~self._conflicts(m, request.addr, is_write, moves(head), unanswered)
@@ -104,25 +110,31 @@ class AxiManager(wiring.Component):
         if len(note):
             new_note, notes = add_fifo(m, "notes", len(note), self._outstanding + 1)
             m.d.comb += [new_note.valid.eq(moves(head)), new_note.payload.eq(note)]
-            m.d.comb += notes.ready.eq(moves(self.response))
+            m.d.comb += notes.ready.eq(retires)
             noted, oldest = notes.valid, notes.payload
         answers_write = oldest[0] if mixed else is_write
 
         read_room = write_room = read_done = write_done = Value.cast(0)
         errors = [head.valid & self.base[: self._size].any()]
         if port.reads:
-            taken = moves(self.response) & ~answers_write
+            taken = retires & ~answers_write
             read_room, read_done, words = self._read(m, address, moves(head) & ~is_write, taken)
             word = words.word_select(oldest[len(request.write) :], 8 * port.word_size)
-            m.d.comb += self.response.payload.eq(Mux(answers_write, 0, word))
+            m.d.comb += self.response.payload.eq(
+                word if self._posted else Mux(answers_write, 0, word)
+            )
             errors.append(self.bus.rvalid & self.bus.rresp[1])
         if port.writes:
-            taken = moves(self.response) & answers_write
+            taken = retires & answers_write
             write_room, write_done = self._write(m, address, request, moves(head) & is_write, taken)
             errors.append(self.bus.bvalid & self.bus.bresp[1])
+        is_done = noted & Mux(answers_write, write_done, read_done)
+        is_dropped = answers_write & self._posted
         m.d.comb += [
             head.ready.eq(allowed & Mux(is_write, write_room, read_room)),
-            self.response.valid.eq(noted & Mux(answers_write, write_done, read_done)),
+            self.response.valid.eq(is_done & ~is_dropped),
+            retires.eq(is_done & (self.response.ready | is_dropped)),
+            self.busy.eq(head.valid | unanswered.any()),
             self.error.eq(Cat(errors).any()),
         ]
         return m
@@ -131,9 +143,7 @@ class AxiManager(wiring.Component):
         port = self._port
         if port.byte_addressed:
             return address[self._size :]
-        if port.depth is None and port.address_width >= _POINTER_INDEX_WIDTH:
-            address = address.as_signed()  # A bare pointer may be indexed backwards.
-        return self.base[self._size :] + address
+        return self.base[self._size :] + (address.as_signed() if is_signed(port) else address)
 
     def _conflicts(
         self, m: Module, address: Value, is_write: Value, accepted: Value, unanswered: Value
@@ -155,9 +165,16 @@ class AxiManager(wiring.Component):
         matches = Cat(earlier == opposite for earlier in history)
         return (matches & ~(Const(-1, len(history)) << unanswered)).any()
 
-    def _address_channel(self, m: Module, prefix: str, address: Value) -> BurstGatherer:
-        """Feeds AR or AW from a new gatherer, leaving `i.valid` to the caller."""
-        m.submodules[f"{prefix}_gatherer"] = gatherer = BurstGatherer(len(address))
+    def _address_channel(self, m: Module, prefix: str, address: Value, lead: int) -> BurstGatherer:
+        """Feeds AR or AW from a new gatherer, leaving its other inputs to the caller."""
+        m.submodules[f"{prefix}_gatherer"] = gatherer = BurstGatherer(
+            len(address),
+            self._longest,
+            capacity=self._outstanding,
+            lead=lead,
+            # Nothing waits for a posted write but a read behind it.
+            timed=self._port.reads or not self._posted,
+        )
         entry, bursts = add_fifo(m, f"{prefix}_bursts", len(gatherer.o.payload), 2)
         channel = Channel(self.bus, prefix)
         m.d.comb += [
@@ -166,8 +183,8 @@ class AxiManager(wiring.Component):
             entry.payload.eq(gatherer.o.payload),
             gatherer.o.ready.eq(entry.ready),
             channel.valid.eq(bursts.valid),
-            channel.addr.eq(bursts.payload[LENGTH_WIDTH:] << self._size),
-            channel.len.eq(bursts.payload[:LENGTH_WIDTH]),
+            channel.addr.eq(bursts.payload[gatherer.length_width :] << self._size),
+            channel.len.eq(bursts.payload[: gatherer.length_width]),
             channel.size.eq(self._size),
             channel.burst.eq(INCR),
             channel.cache.eq(_CACHE),
@@ -179,12 +196,14 @@ class AxiManager(wiring.Component):
         self, m: Module, address: Value, asked: Value, taken: Value
     ) -> tuple[Value, Value, Value]:
         """Gives whether a read can be asked for, whether one is done, and its beat."""
-        gatherer = self._address_channel(m, "ar", address)
+        gatherer = self._address_channel(m, "ar", address, self._latency + _LEAD)
         # Data that stands behind a write's answer must not block the bus.
         depth = self._outstanding + 1 if self._port.writes else 2
         entry, beats = add_fifo(m, "read_data", len(self.bus.rdata), depth)
         m.d.comb += [
             gatherer.i.valid.eq(asked),
+            gatherer.lingers.eq(self.read_lingers),
+            gatherer.served.eq(moves(entry)),
             entry.valid.eq(self.bus.rvalid),
             entry.payload.eq(self.bus.rdata),
             self.bus.rready.eq(entry.ready),
@@ -197,30 +216,32 @@ class AxiManager(wiring.Component):
     ) -> tuple[Value, Value]:
         """Gives whether a write can be asked for, and whether one is done."""
         port, bus = self._port, self.bus
-        gatherer = self._address_channel(m, "aw", address)
+        gatherer = self._address_channel(m, "aw", address, _LEAD)
+        length_width = gatherer.length_width
         layout = data.StructLayout(
             {"data": port.data_width, "strb": len(request.strb), "lane": lane_width(port)}
         )
-        new_word, words = add_fifo(m, "write_data", layout.size, 2 * LONGEST)
+        new_word, words = add_fifo(m, "write_data", layout.size, 2 * self._longest)
         # Every burst here has a word in `words`, so there is always room.
-        new_length, unsent = add_fifo(m, "unsent_bursts", LENGTH_WIDTH, 2 * LONGEST)
-        sent, unacknowledged = add_fifo(m, "sent_bursts", LENGTH_WIDTH, self._outstanding + 1)
+        new_length, unsent = add_fifo(m, "unsent_bursts", length_width, 2 * self._longest)
+        sent, unacknowledged = add_fifo(m, "sent_bursts", length_width, self._outstanding + 1)
 
         word: Any = data.View(layout, words.payload)
         container = Cat(word.data, Const(0, 8 * port.word_size - port.data_width))
-        strobes = word.strb if port.strobes else Const((1 << port.word_size) - 1)
-        beat = Signal(LENGTH_WIDTH)
+        beat = Signal(length_width)
         beat_moves = moves(Channel(bus, "w"))
         m.d.comb += [
             gatherer.i.valid.eq(asked),
+            gatherer.lingers.eq(self.write_lingers),
+            gatherer.served.eq(beat_moves),
             new_word.valid.eq(asked),
             new_word.payload.eq(Cat(request.data, request.strb, address[: lane_width(port)])),
             new_length.valid.eq(gatherer.o.valid),
-            new_length.payload.eq(gatherer.o.payload[:LENGTH_WIDTH]),
+            new_length.payload.eq(gatherer.o.payload[:length_width]),
             # AXI forbids waiting for AWREADY.
             bus.wvalid.eq(unsent.valid),
             bus.wdata.eq(container.replicate(1 << lane_width(port))),
-            bus.wstrb.word_select(word.lane, port.word_size).eq(strobes),
+            bus.wstrb.word_select(word.lane, port.word_size).eq(strobes_of(port, word)),
             bus.wlast.eq(beat == unsent.payload),
             words.ready.eq(beat_moves),
             unsent.ready.eq(beat_moves & bus.wlast),

@@ -18,6 +18,24 @@ PORTS = {
     "read-only": MemoryPort("a", "port", 32, 1, reads=True, writes=False),
     "write-only": MemoryPort("a", "port", 32, 100, reads=False, writes=True),
 }
+PACKED = {
+    "packed": MemoryPort("a", "port", 30, 128, True, True, strobes=True, lanes=4),
+    "sized": MemoryPort(
+        "a", "port", 7, 64, True, True, True, depth=WORDS, lanes=8, size=8 * WORDS - 5
+    ),
+    "narrow": MemoryPort(
+        "a", "port", 7, 16, True, True, True, depth=WORDS, lanes=2, size=2 * WORDS - 1
+    ),
+    "whole words": MemoryPort("a", "port", 7, 64, True, True, depth=WORDS, lanes=2, size=8 * WORDS),
+    "packed shared": MemoryPort(
+        "a", "port", 64, 128, True, True, True, byte_addressed=True, lanes=4
+    ),
+    "packed read-only": MemoryPort(
+        "a", "port", 7, 512, True, False, depth=WORDS, lanes=16, size=64 * WORDS - 40
+    ),
+    "packed write-only": MemoryPort("a", "port", 26, 512, False, True, strobes=True, lanes=64),
+}
+"""Words of several elements."""
 
 
 @dataclass(frozen=True)
@@ -92,27 +110,50 @@ def encode(port, requests, base):
 
 
 def traffic(port, rng, count):
-    """Runs of reads and of writes that interleave, cross and chase each other."""
+    """Runs of reads and of writes that interleave, cross and chase each other.
+
+    On a packed port, they also stay on a word for a while.
+    """
     kinds = [False] * port.reads + [True] * port.writes
     cursors, requests, is_write = {False: 0, True: 0}, [], kinds[0]
     for number in range(count):
         if number % 40 == 0:
             jumps, turns = rng.choice([0.02, 0.5]), rng.choice([0.03, 0.5, 1])
+            stays = rng.choice([0, 0.7]) if port.lanes > 1 else 0
         if rng.random() < turns:
             is_write = kinds[kinds.index(is_write) - 1]
         if rng.random() < jumps:
             cursors[is_write] = cursors[not is_write] + rng.choice([-1, -1, -2, -9, 3, 40])
         word = cursors[is_write] % WORDS
-        cursors[is_write] += 1
-        strobes = rng.getrandbits(port.word_size) if port.strobes else -1
+        cursors[is_write] += rng.random() >= stays
+        strobes = _strobes(port, rng, word) if port.strobes else -1
         data = rng.getrandbits(port.data_width) if is_write else None
         requests.append(Request(word, data, strobes))
     return requests
 
 
+def _strobes(port, rng, word):
+    if port.lanes == 1:
+        return rng.getrandbits(port.word_size)
+    present = min((port.size or WORDS * port.word_size) - word * port.word_size, port.word_size)
+    return rng.choice(
+        [(1 << present) - 1, 1 << rng.randrange(present), rng.randrange(1, 1 << present)]
+    )
+
+
 def random_memory(port, rng):
     words = (rng.getrandbits(port.data_width) for _ in range(WORDS))
-    return b"".join(word.to_bytes(port.word_size, "little") for word in words)
+    return b"".join(word.to_bytes(port.word_size, "little") for word in words)[: port.size]
+
+
+def answers(port, requests, responses, size):
+    """What each read gave, by its position, without the bytes beyond an array of `size` bytes."""
+    assert len(responses) == len(requests)
+    return {
+        position: response % (1 << 8 * (size - request.word * port.word_size))
+        for position, (request, response) in enumerate(zip(requests, responses, strict=True))
+        if request.data is None
+    }
 
 
 def in_order(port, requests, initial):
