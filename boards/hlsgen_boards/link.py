@@ -73,7 +73,7 @@ class Link:
     def call(self, inputs: Mapping[str, int], memories: Mapping[str, Sequence[Span]]) -> Outcome:
         """Runs the kernel once. Spans change only if the whole call succeeds.
 
-        An input may be signed or unsigned. A span is whole words, at a byte offset in its array.
+        An input may be signed or unsigned. A span is whole elements, at a byte offset in its array.
         """
         arguments = self._pack(inputs)
         spans = self._place(memories)
@@ -81,20 +81,21 @@ class Link:
         if (state := self._state()) != State.IDLE:
             self._line.order(Operation.RELEASE if state == State.DONE else Operation.ABORT)
         self._line.write(Region.SCALARS, 0, arguments)
-        for region, _, span in spans:
-            self._line.write(region, span.address, span.data.tobytes())
+        sent = [span.data.tobytes() for _, _, span in spans]
+        for (region, _, span), data in zip(spans, sent, strict=True):
+            self._line.write(region, span.address, data)
         self._line.order(Operation.START)
         self._wait()
         outcome = self._outcome()
         changes = [
-            (port, span, self._line.read(region, span.address, span.data.nbytes))
-            for region, port, span in spans
+            (port, span, old, self._line.read(region, span.address, len(old)))
+            for (region, port, span), old in zip(spans, sent, strict=True)
             if port.writes
         ]
         if self._state() != State.DONE:
             raise _board_was_reset()
-        for port, span, data in changes:
-            _update(port, span, data)
+        for change in changes:
+            _update(*change)
         return outcome
 
     def _state(self) -> int:
@@ -172,22 +173,29 @@ def _board_was_reset() -> LinkFailed:
 
 
 def _check_span(port: MemoryPort, span: Span) -> None:
-    if span.address < 0 or span.address % port.word_size or span.data.nbytes % port.word_size:
-        raise BadUsage(f"{port.name} must be given in whole words of {port.word_size} bytes")
-    words = (span.address + span.data.nbytes) // port.word_size
-    if words > (port.depth or 0):
+    size, units = port.element_size, "elements" if port.lanes > 1 else "words"
+    if span.address < 0 or span.address % size or span.data.nbytes % size:
+        raise BadUsage(f"{port.name} must be given in whole {units} of {size} bytes")
+    count, capacity = (span.address + span.data.nbytes) // size, (port.depth or 0) * port.lanes
+    if count > capacity:
         raise BadUsage(
-            f"{port.name} has {words} words, and the board holds {port.depth}",
-            f"build it again with --depth {port.name}={words}",
+            f"{port.name} has {count} {units}, and the board holds {capacity}",
+            f"build it again with --depth {port.name}={count}",
         )
     if port.writes and span.data.readonly:
         raise BadUsage(f"{port.name} is read-only, and the kernel stores to it")
 
 
-def _update(port: MemoryPort, span: Span, data: bytes) -> None:
-    """Copies in the words that changed. The others keep their spare bits, which no RAM holds."""
-    old = np.frombuffer(span.data, np.uint8).reshape(-1, port.word_size)
-    new = np.frombuffer(data, np.uint8).reshape(old.shape)
-    mask = ((1 << port.data_width) - 1).to_bytes(port.word_size, "little")
+def _update(port: MemoryPort, span: Span, sent: bytes, received: bytes) -> None:
+    """Copies in the elements that the board changed.
+
+    The others keep their spare bits, which no RAM holds. They may also be a neighbour's, which
+    has changed them through its own port.
+    """
+    size = port.element_size
+    target, old, new = (
+        np.frombuffer(data, np.uint8).reshape(-1, size) for data in (span.data, sent, received)
+    )
+    mask = ((1 << port.data_width // port.lanes) - 1).to_bytes(size, "little")
     changed = (old & np.frombuffer(mask, np.uint8) != new).any(axis=1)
-    old[changed] = new[changed]
+    target[changed] = new[changed]

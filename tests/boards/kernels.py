@@ -38,9 +38,9 @@ def wires(*widths):
     return circuit("wires", KernelPorts(inputs, results), describe)
 
 
-def increment(width, depth, strobes=None):
+def increment(width, depth, strobes=None, lanes=1):
     """`a[i] += 1`, in the bytes of `strobes` only. Gives the number of calls since a reset."""
-    a = ram("a", width, depth, strobes=strobes is not None)
+    a = ram("a", width, depth, strobes=strobes is not None, lanes=lanes)
 
     def describe(m, k):
         phase, index, calls = Signal(3, init=1), Signal(a.address_width), Signal(8)

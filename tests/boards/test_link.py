@@ -70,6 +70,15 @@ def test_strobes_choose_bytes():
     assert a.tolist() == [0x11FFFFFF, 0x11FFFFFF, 0x1100FF00, 0x11FFFFFF]
 
 
+def test_an_array_may_end_inside_a_word():
+    _, link = connect(increment(128, 2, strobes=0b11, lanes=8))
+    buffer = np.arange(20, dtype=np.uint16)
+    link.call({"i": 1}, spans(a=buffer[:11]))
+    assert buffer.tolist() == [*range(8), 9, *range(9, 20)]
+    with pytest.raises(BadUsage, match="a has 17 elements, and the board holds 16"):
+        link.call({"i": 1}, spans(a=buffer[:17]))
+
+
 def test_spans_lie_at_their_offsets():
     _, link = connect(increment(32, 20000))
     low, high = np.array([7], np.uint32), np.array([8, 9], np.uint32)

@@ -7,7 +7,8 @@ from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hlsgen_rtl.buffers import Fifo
+from hlsgen_rtl.buffers import BypassFifo, Register
+from hlsgen_rtl.handshake import link
 from hlsgen_rtl.ports import MemoryPort
 
 ADDRESS_WIDTH = 64
@@ -18,7 +19,7 @@ INCR = 0b01
 _NARROWEST_BUS = 4
 """Bytes. Common interconnects take no narrower bus, so smaller words use narrow transfers."""
 _WIDEST_BUS = 128
-_DEEPEST_LUT_FIFO, _DEEPEST_LUT_NOTES = 32, 128
+_DEEPEST_LUT_FIFO, _DEEPEST_LUT_NOTES = 32, 64
 
 
 def bus_size(port: MemoryPort) -> int:
@@ -85,19 +86,28 @@ def moves(channel: stream.Interface | Channel) -> Value:
 
 
 def add_fifo(
-    m: Module, name: str, width: int, depth: int
+    m: Module, name: str, width: int, depth: int, *, registered: bool = False
 ) -> tuple[stream.Interface, stream.Interface]:
     """The two ends of a new queue, with no combinational path between them.
 
-    Its latency is 1, or 2 if it is deep enough for a block RAM.
+    Its latency is 1, or 2 if it is deep enough for a block RAM. That is slow to read, so if
+    `registered`, a register follows it and makes that 3.
     """
     kind = fifo.SyncFIFOBuffered if depth > _DEEPEST_LUT_FIFO else fifo.SyncFIFO
     queue: Any = kind(width=width, depth=depth)
     m.submodules[name] = queue
-    return queue.w_stream, queue.r_stream
+    if not registered or depth <= _DEEPEST_LUT_FIFO:
+        return queue.w_stream, queue.r_stream
+    m.submodules[f"{name}_head"] = head = Register(width)
+    link(m, queue.r_stream, head.i)
+    return queue.w_stream, head.o
 
 
-def add_notes(m: Module, name: str, width: int, depth: int) -> Fifo:
-    """A new queue of a few bits for each request, whose latency is always 1."""
-    m.submodules[name] = notes = Fifo(width, depth, block_ram=depth > _DEEPEST_LUT_NOTES)
-    return notes
+def add_notes(
+    m: Module, name: str, width: int, depth: int
+) -> tuple[stream.Interface, stream.Interface]:
+    """The same for a few bits, with a latency of 1 and a registered output at any depth."""
+    m.submodules[name] = queue = BypassFifo(width, depth, block_ram=depth > _DEEPEST_LUT_NOTES)
+    m.submodules[f"{name}_head"] = head = Register(width)
+    link(m, queue.o, head.i)
+    return queue.i, head.o

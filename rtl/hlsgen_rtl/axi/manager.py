@@ -1,8 +1,5 @@
 """An AXI4 manager that behaves as an in-order memory port."""
 
-from functools import reduce
-from itertools import pairwise
-from operator import xor
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
@@ -11,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from hlsgen_rtl.axi.budget import Budget
-from hlsgen_rtl.axi.bursts import BurstGatherer
+from hlsgen_rtl.axi.bursts import FIRST_WINDOW, BurstGatherer
 from hlsgen_rtl.axi.buses import (
     ADDRESS_WIDTH,
     INCR,
@@ -21,12 +18,14 @@ from hlsgen_rtl.axi.buses import (
     lane_width,
     moves,
 )
+from hlsgen_rtl.axi.conflicts import ConflictCheck
 from hlsgen_rtl.axi.lanes import is_signed, request_layout, strobes_of, writes
+from hlsgen_rtl.buffers import Register
+from hlsgen_rtl.handshake import link
 from hlsgen_rtl.ports import MemoryPort
 
 # Normal, non-cacheable and non-bufferable: a write is answered by its final destination.
 _CACHE = 0b0010
-_TAG_WIDTH = 16
 _MOST_COMPARED = 2048
 """Each unanswered request costs a comparator, and no device holds more of them."""
 _LEAD = 8
@@ -47,6 +46,7 @@ class AxiManager(wiring.Component):
     `busy` tells whether anything is unanswered.
 
     Latency: the bus's, plus 6 or 7 cycles for a lone read, and in a burst the time to gather it.
+    Posted writes or bursts of more than 16 beats add 1 or 2.
     Capacity: the budget's requests on the bus, but at most 2,048 if the port reads and writes.
     Combinational paths: none between the streams and the bus.
     """
@@ -70,6 +70,8 @@ class AxiManager(wiring.Component):
         self._size = exact_log2(port.word_size)
         self._latency, self._longest = budget.latency, budget.longest_burst(port)
         self._layout, self._posted = request_layout(port), posted
+        # Wide words and long bursts need more registers to keep up with the clock.
+        self._staged = posted or self._longest > FIRST_WINDOW
         super().__init__(
             {
                 "request": In(stream.Signature(self._layout)),
@@ -85,30 +87,28 @@ class AxiManager(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, port = Module(), self._port
-        entry, head = add_fifo(m, "requests", self._layout.size, 2)
+        entry, queued = add_fifo(m, "requests", self._layout.size, 2)
         m.d.comb += [
             entry.valid.eq(self.request.valid),
             entry.payload.eq(self.request.payload),
             self.request.ready.eq(entry.ready),
         ]
-        request: Any = data.View(self._layout, head.payload)
+        head, request, address = self._stage(m, queued)
         mixed = port.reads and port.writes
         is_write = writes(port, request)
-        address = Signal(ADDRESS_WIDTH - self._size)
-        m.d.comb += address.eq(self._word_address(request.addr))
 
         unanswered, retires = Signal(range(self._outstanding + 1)), Signal()
         m.d.sync += unanswered.eq(unanswered + moves(head) - retires)
         allowed = unanswered != self._outstanding
         if mixed:
-            allowed &= ~self._conflicts(m, request.addr, is_write, moves(head), unanswered)
+            allowed &= ~self._conflicts(m, queued, moves(head), retires)
 
         # What a response needs to know of its request.
         lane = address[: lane_width(port) * port.reads]
         note = Cat(request.write, lane)
         noted, oldest = Value.cast(1), Value.cast(Cat())
         if len(note):
-            new_note, notes = add_fifo(m, "notes", len(note), self._outstanding + 1)
+            new_note, notes = self._queue(m, "notes", len(note), self._outstanding + 1)
             m.d.comb += [new_note.valid.eq(moves(head)), new_note.payload.eq(note)]
             m.d.comb += notes.ready.eq(retires)
             noted, oldest = notes.valid, notes.payload
@@ -134,7 +134,7 @@ class AxiManager(wiring.Component):
             head.ready.eq(allowed & Mux(is_write, write_room, read_room)),
             self.response.valid.eq(is_done & ~is_dropped),
             retires.eq(is_done & (self.response.ready | is_dropped)),
-            self.busy.eq(head.valid | unanswered.any()),
+            self.busy.eq(queued.valid | head.valid | unanswered.any()),
             self.error.eq(Cat(errors).any()),
         ]
         return m
@@ -145,25 +145,40 @@ class AxiManager(wiring.Component):
             return address[self._size :]
         return self.base[self._size :] + (address.as_signed() if is_signed(port) else address)
 
-    def _conflicts(
-        self, m: Module, address: Value, is_write: Value, accepted: Value, unanswered: Value
-    ) -> Value:
-        """Whether an unanswered request of the other kind may be to this word.
+    def _stage(self, m: Module, queued: stream.Interface) -> tuple[stream.Interface, Any, Value]:
+        """Gives the request that is next for the bus: its channel, its fields and its word."""
+        request: Any = data.View(self._layout, queued.payload)
+        address = Signal(ADDRESS_WIDTH - self._size)
+        m.d.comb += address.eq(self._word_address(request.addr))
+        if not self._staged:
+            return queued, request, address
+        m.submodules.stage = stage = Register(len(address) + self._layout.size)
+        link(m, queued, stage.i)
+        m.d.comb += stage.i.payload.eq(Cat(address, request))
+        word, fields = stage.o.payload[: len(address)], stage.o.payload[len(address) :]
+        return stage.o, data.View(self._layout, fields), word
 
-        Long addresses are folded to save comparators; a false match only costs time.
-        """
-        parts = [address[low : low + _TAG_WIDTH] for low in range(0, len(address), _TAG_WIDTH)]
-        tag = reduce(xor, parts, Const(0, 0))
-        history = [
-            Signal(1 + len(tag), name=f"request_{age}", reset_less=True)
-            for age in range(self._outstanding)
+    def _conflicts(
+        self, m: Module, queued: stream.Interface, sent: Value, answered: Value
+    ) -> Value:
+        request: Any = data.View(self._layout, queued.payload)
+        m.submodules.conflicts = check = ConflictCheck(
+            len(request.addr), self._outstanding, staged=self._staged
+        )
+        m.d.comb += [
+            check.address.eq(request.addr),
+            check.is_write.eq(request.write),
+            check.noted.eq(moves(queued)),
+            check.sent.eq(sent),
+            check.answered.eq(answered),
         ]
-        with m.If(accepted):
-            m.d.sync += [old.eq(new) for new, old in pairwise([Cat(is_write, tag), *history])]
-        opposite = Signal.like(history[0], name="opposite")
-        m.d.comb += opposite.eq(Cat(~is_write, tag))
-        matches = Cat(earlier == opposite for earlier in history)
-        return (matches & ~(Const(-1, len(history)) << unanswered)).any()
+        return check.conflicts
+
+    def _queue(
+        self, m: Module, name: str, width: int, depth: int
+    ) -> tuple[stream.Interface, stream.Interface]:
+        """One whose output feeds logic."""
+        return add_fifo(m, name, width, depth, registered=self._staged)
 
     def _address_channel(self, m: Module, prefix: str, address: Value, lead: int) -> BurstGatherer:
         """Feeds AR or AW from a new gatherer, leaving its other inputs to the caller."""
@@ -199,7 +214,7 @@ class AxiManager(wiring.Component):
         gatherer = self._address_channel(m, "ar", address, self._latency + _LEAD)
         # Data that stands behind a write's answer must not block the bus.
         depth = self._outstanding + 1 if self._port.writes else 2
-        entry, beats = add_fifo(m, "read_data", len(self.bus.rdata), depth)
+        entry, beats = self._queue(m, "read_data", len(self.bus.rdata), depth)
         m.d.comb += [
             gatherer.i.valid.eq(asked),
             gatherer.lingers.eq(self.read_lingers),
@@ -223,8 +238,8 @@ class AxiManager(wiring.Component):
         )
         new_word, words = add_fifo(m, "write_data", layout.size, 2 * self._longest)
         # Every burst here has a word in `words`, so there is always room.
-        new_length, unsent = add_fifo(m, "unsent_bursts", length_width, 2 * self._longest)
-        sent, unacknowledged = add_fifo(m, "sent_bursts", length_width, self._outstanding + 1)
+        new_length, unsent = self._queue(m, "unsent_bursts", length_width, 2 * self._longest)
+        sent, unacknowledged = self._queue(m, "sent_bursts", length_width, self._outstanding + 1)
 
         word: Any = data.View(layout, words.payload)
         container = Cat(word.data, Const(0, 8 * port.word_size - port.data_width))

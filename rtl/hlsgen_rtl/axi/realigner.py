@@ -146,24 +146,24 @@ class Realigner(wiring.Component):
     ) -> Value:
         """Makes the words. Gives whether another step of a read may be taken."""
         width = self._port.data_width
-        notes = add_notes(m, "notes", 2, self._capacity)
+        new_note, notes = add_notes(m, "notes", 2, self._capacity)
         m.submodules.newest = newest = Register(width + 1)
-        takes_beat, ends_word = notes.o.payload
+        takes_beat, ends_word = notes.payload
         beat, is_whole = newest.o.payload[:width], newest.o.payload[width]
         previous = data_register(width, "previous")
         early_lanes = Signal(self._port.lanes)
         m.d.sync += early_lanes.eq(Mux(is_skewed, ~self.low_bytes[:: -self._port.element_size], 0))
         m.d.comb += [
-            notes.i.valid.eq(self.busy & is_read & self.o.ready),
-            notes.i.payload.eq(Cat(asks, ~self.spills)),
-            newest.i.valid.eq(notes.o.valid & (self.beats.valid | ~takes_beat)),
+            new_note.valid.eq(self.busy & is_read & self.o.ready),
+            new_note.payload.eq(Cat(asks, ~self.spills)),
+            newest.i.valid.eq(notes.valid & (self.beats.valid | ~takes_beat)),
             newest.i.payload.eq(Cat(rotated(self.beats.payload, offset, up=False), ends_word)),
-            notes.o.ready.eq(fires(newest.i)),
-            self.beats.ready.eq(notes.o.valid & takes_beat & newest.i.ready),
+            notes.ready.eq(fires(newest.i)),
+            self.beats.ready.eq(notes.valid & takes_beat & newest.i.ready),
             self.words.valid.eq(newest.o.valid & is_whole),
             self.words.payload.eq(blended(early_lanes, previous, beat)),
             newest.o.ready.eq(self.words.ready | ~is_whole),
         ]
         with m.If(fires(newest.o)):
             m.d.sync += previous.eq(beat)
-        return notes.i.ready
+        return new_note.ready

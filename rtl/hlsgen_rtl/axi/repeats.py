@@ -5,7 +5,6 @@ from typing import Any
 from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2
 
 from hlsgen_rtl.axi.buses import add_notes
 from hlsgen_rtl.axi.lanes import blended, request_layout, strobes_of, writes
@@ -45,15 +44,15 @@ class RepeatFilter(wiring.Component):
         m, port, response = Module(), self._port, self.response
         request: Any = self.i.payload
         is_write = writes(port, request)
-        turns = add_notes(m, "turns", port.reads * (1 + port.writes), self._capacity)
+        new_turn, turns = add_notes(m, "turns", port.reads * (1 + port.writes), self._capacity)
         is_kept, address = Signal(), data_register(port.address_width, "address")
         hits = is_kept & (request.addr == address)
         is_spared = hits & ~is_write
-        may_go, is_free = turns.i.ready, response.ready | ~response.valid
+        may_go, is_free = new_turn.ready, response.ready | ~response.valid
         word = data_register(port.data_width, "word")
         if port.reads and port.writes:
-            asked, answered = fires(self.i) & ~is_write, fires(turns.o) & turns.o.payload[1]
-            unanswered = count_between(m, 1 << ceil_log2(self._capacity), asked, answered)
+            asked, answered = fires(self.i) & ~is_write, fires(turns) & turns.payload[1]
+            unanswered = count_between(m, 2 * self._capacity, asked, answered)
             is_quiet = (unanswered == 0) & is_free
             may_go &= ~(hits & is_write) | is_quiet
             with m.If(self.i.valid & hits & is_write & is_quiet):
@@ -63,22 +62,22 @@ class RepeatFilter(wiring.Component):
             self.o.payload.eq(request),
             self.i.ready.eq(may_go & self.o.ready),
             self.repeats.eq(fires(self.i) & is_spared),
-            turns.i.valid.eq(fires(self.i)),
-            turns.i.payload.eq(Cat(~is_write & ~hits, ~is_write)),
+            new_turn.valid.eq(fires(self.i)),
+            new_turn.payload.eq(Cat(~is_write & ~hits, ~is_write)),
         ]
         with m.If(self.forget):
             m.d.sync += is_kept.eq(0)
         with m.Elif(fires(self.i) & ~is_write):
             m.d.sync += [is_kept.eq(1), address.eq(request.addr)]
 
-        fetches = turns.o.payload[0] if port.reads else Value.cast(0)
+        fetches = turns.payload[0] if port.reads else Value.cast(0)
         m.d.comb += [
-            turns.o.ready.eq(is_free & (self.words.valid | ~fetches)),
-            self.words.ready.eq(is_free & turns.o.valid & fetches),
+            turns.ready.eq(is_free & (self.words.valid | ~fetches)),
+            self.words.ready.eq(is_free & turns.valid & fetches),
             response.payload.eq(word),
         ]
         with m.If(is_free):
-            m.d.sync += response.valid.eq(fires(turns.o))
+            m.d.sync += response.valid.eq(fires(turns))
         with m.If(fires(self.words)):
             m.d.sync += word.eq(self.words.payload)
         return m
