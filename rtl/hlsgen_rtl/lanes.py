@@ -64,7 +64,7 @@ class WideBus(wiring.Component):
         lane = address[: min(bits, len(address))]
         if writes:
             word = Cat(narrow[f"{channel}_data"], Const(0, 8 * size - self._port.data_width))
-            marks = narrow.get(f"{channel}_strb", Const(-1, size))
+            marks = narrow.get(f"{channel}_strb", Const((1 << size) - 1))
             m.d.comb += pins[f"{channel}_data"].eq(word.replicate(self._lanes))
             m.d.comb += pins[f"{channel}_strb"].eq(
                 Cat(marks & (lane == number).replicate(size) for number in range(self._lanes))
