@@ -10,8 +10,8 @@ from hlsgen_rtl.ports import MemoryPort
 class BlockRam(wiring.Component):
     """One read and one write a cycle, with a write enable for each byte.
 
-    Read data comes one cycle later, and is undefined if that word is being written. There are no
-    combinational paths.
+    Read data comes one cycle later, and is undefined if that word is being written, unless it holds
+    several elements: then it is the old word. There are no combinational paths.
     """
 
     rd_en: Value
@@ -32,12 +32,15 @@ class BlockRam(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        port = self._port
+        # The kernel may read one element of a word while it writes another.
+        is_checked = port.lanes > 1 and port.reads and port.writes
         # Yosys drops the padding, which is always zero.
         words: memory.Memory = memory.Memory(
             shape=8 * len(self.wr_lanes),
             depth=self._depth,
             init=[],
-            attrs={"ram_style": "block", "no_rw_check": "1"},
+            attrs={"ram_style": "block"} | ({} if is_checked else {"no_rw_check": "1"}),
         )
         m.submodules.words = words
         write, read = words.write_port(granularity=8), words.read_port()

@@ -275,7 +275,10 @@ class _PortMemory(Memory):
 
 
 class _Ram(Memory):
-    """Gives data for one cycle; its complement, if the word was written as it was read."""
+    """Gives data for one cycle; its complement, if the word was written as it was read.
+
+    In a word of several elements, that befalls only the bytes that were written.
+    """
 
     def __init__(self, bench: "Bench", port: MemoryPort) -> None:
         super().__init__(bench, port)
@@ -297,11 +300,20 @@ class _Ram(Memory):
                 if port.writes:
                     same = cycle[self._pin("rd_addr")].equals(cycle[self._pin("wr_addr")])
                     collides = same & cycle.flag(self._pin("wr_en"))
-                    word = collides.choose((~word).low(port.data_width), word)
+                    word = collides.choose(word ^ self._spoilt(cycle), word)
                 state[self._word] = word
         if port.writes:
             with code.when(cycle.flag(self._pin("wr_en"))):
                 self._write(cycle, "wr")
+
+    def _spoilt(self, cycle: _Cycle) -> Word:
+        port, bits = self.port, container(self.port.data_width)
+        if port.lanes == 1 or not port.strobes:
+            return cycle.code.const((1 << port.data_width) - 1, bits)
+        strobes, mask = cycle[self._pin("wr_strb")], cycle.code.local(port.word_size)
+        with cycle.code.repeat(port.word_size) as byte:
+            (mask + byte).store(1, (strobes >> byte & 1) * 0xFF)
+        return mask.load(port.word_size).to(bits)
 
 
 class _Source(Model):
