@@ -8,6 +8,7 @@ from functools import cached_property
 
 from hlsgen import dataflow as df
 from hlsgen import limits
+from hlsgen.bursts import allow_long_bursts
 from hlsgen.dataflow import text as dataflow_text
 from hlsgen.dataflow.verifier import verify as verify_dataflow
 from hlsgen.dataflow.verifier import verify_channels, verify_cycles
@@ -62,6 +63,7 @@ def compile_procedure(
             observe(name, function)
         verify(function)
 
+        allow_long_bursts(function, options)
         program = Program(function, options)
         progress("lower")
         plan, graph, dynamic = choose_plan(program)

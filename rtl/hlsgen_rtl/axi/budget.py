@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hlsgen_rtl.axi.bursts import FIRST_WINDOW, longest_burst
+from hlsgen_rtl.axi.bursts import FIRST_WINDOW, longest_useful_burst
 from hlsgen_rtl.ports import MemoryPort
 
 
@@ -28,7 +28,7 @@ class Budget:
 
     def longest_burst(self, port: MemoryPort) -> int:
         """The most beats at which the port keeps its full rate."""
-        beats, spare = longest_burst(port.word_size), self.in_flight - self.latency
+        beats, spare = longest_useful_burst(port.word_size), self.in_flight - self.latency
         while beats > FIRST_WINDOW and extra_latency(beats, writes=port.writes) > spare:
             beats //= 2
         return beats

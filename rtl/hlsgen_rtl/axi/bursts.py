@@ -15,9 +15,12 @@ _RUN_PER_WINDOW = 32
 """A wider window delays its stream once, by at most this fraction of the time that it has run."""
 
 
-def longest_burst(word_size: int) -> int:
-    """The most beats that AXI allows."""
-    return min(_MOST_BEATS, _PAGE // word_size)
+def longest_useful_burst(word_size: int, accesses: int | None = None) -> int:
+    """The most beats that AXI allows, and that a stream of so many accesses grows to."""
+    beats = min(_MOST_BEATS, _PAGE // word_size)
+    while accesses is not None and beats > FIRST_WINDOW and beats * _RUN_PER_WINDOW > accesses:
+        beats //= 2
+    return beats
 
 
 class BurstGatherer(wiring.Component):
