@@ -35,6 +35,18 @@ def update(a: Array[i32], n: i32):
 
 
 @kernel
+def copy(a: Array[i32], b: Array[i32], n: i32):
+    for i in range(n):
+        b[i] = a[i]
+
+
+@kernel
+def copy_bytes(a: Array[u8, 5003], b: Array[u8, 5003]):
+    for i in range(5003):
+        b[i] = a[i]
+
+
+@kernel
 def histogram(h: Array[i32], idx: Array[u8], w: Array[i32], n: i32):
     for i in range(n):
         h[idx[i]] += w[i]
@@ -54,8 +66,8 @@ def numbers():
     return lambda count: rng.integers(1000, size=count, dtype=np.int32)
 
 
-def on_axi(function, calls, folder, *, latency=5, pauses=0.3):
-    design = hlsgen.compile(function, memory="axi", latency=latency)
+def on_axi(function, calls, folder, *, latency=5, pauses=0.3, **options):
+    design = hlsgen.compile(function, memory="axi", latency=latency, **options)
     return run(design.verilog(), design.header(), calls, folder, latency=latency, pauses=pauses)
 
 
@@ -92,6 +104,33 @@ def test_streams(numbers, tmp_path):
     items = numbers(N)
     (outcome,) = on_axi(running_sum, [Call({"n": N}, streams={"items": items.tolist()})], tmp_path)
     assert outcome.streams == {"sums": items.cumsum().tolist()}
+
+
+@pytest.mark.parametrize(
+    ("function", "size", "count", "guard"),
+    [(copy, 4 * 1251, {"n": 1251}, 64), (copy_bytes, 5003, {}, 0)],
+)
+def test_a_wide_copy_at_any_base(function, size, count, guard, tmp_path):
+    """An array of a declared size needs nothing readable beside it."""
+    rng, element = np.random.default_rng(0), size // count.get("n", size)
+    calls, expected = [], []
+    for a_lane, b_lane in (0, 0), (1, 15), (13, 0), (0, 6):
+        a, b = 0x1_0000_0F80 + a_lane * element, 0x2FC0 + b_lane * element
+        source, target = rng.bytes(size + 2 * guard), rng.bytes(size + 128)
+        memory = {a - guard: source, b - 64: target}
+        calls.append(Call({"a_base": a, "b_base": b} | count, memory))
+        expected.append(memory | {b - 64: target[:64] + source[guard:][:size] + target[-64:]})
+    outcomes = on_axi(function, calls, tmp_path, bus_width=512)
+    assert [(x.memory, x.errors) for x in outcomes] == [(x, set()) for x in expected]
+
+
+def test_a_slow_bus_gets_the_longest_bursts(numbers, tmp_path):
+    a = numbers(1500)
+    call = Call({"a_base": A, "b_base": B, "n": len(a)}, {A: a.tobytes(), B: bytes(a.nbytes)})
+    (outcome,) = on_axi(copy, [call], tmp_path, bus_width=32)
+    assert outcome.memory[B] == a.tobytes()
+    assert max(outcome.bursts["a_ar"]) > 128
+    assert max(outcome.bursts["b_aw"]) > 16
 
 
 def test_a_sequential_read_fills_the_bus(numbers, tmp_path):
