@@ -22,6 +22,10 @@ class Scalar:
         return self.kind == "f"
 
     @property
+    def is_odd(self):
+        return self.width not in (8, 16, 32, 64)
+
+    @property
     def dtype(self):
         if self.kind == "b" or self.width > 64:
             return "bool" if self.kind == "b" else "object"

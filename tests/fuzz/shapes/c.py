@@ -6,7 +6,7 @@ A statement or a brace has a line to itself, as the shrinker expects.
 import math
 
 from tests.fuzz.shapes import tree
-from tests.fuzz.shapes.layout import argument, spread
+from tests.fuzz.shapes.layout import argument, contents, spread
 
 _MACROS = {"<<": "SHL", ">>": "SHR", "/": "DIV", "%": "REM"}
 _MOST_STATIC_ELEMENTS = 600
@@ -39,7 +39,8 @@ class Program:
             kind = "DECOUPLED" if channel.array else "FIFO"
             yield f"{kind}({channel.name}, {_type(channel.type)})"
         for array in self.kernel.arrays_in("table"):
-            yield f"static const {_declared(array)} = {self._contents(array)};"
+            items = _initialiser(array.type, contents(self.dice, array))
+            yield f"static const {_declared(array)} = {items};"
         for array in self.statics:
             yield f"static {_declared(array)} = {self._contents(array)};"
         for array in self.globals:
@@ -136,7 +137,7 @@ def _subroutine(subroutine):
 
 
 def _is_odd(scalar):
-    return scalar is not None and scalar.width not in (8, 16, 32, 64)
+    return scalar is not None and scalar.is_odd
 
 
 def _type(scalar):
@@ -167,6 +168,12 @@ def _literal(scalar, number):
     return f"({_type(scalar)}){text}"
 
 
+def _initialiser(scalar, items):
+    if not isinstance(items, list):
+        return _literal(scalar, items)
+    return "{" + ", ".join(_initialiser(scalar, item) for item in items) + "}"
+
+
 def _braced(lines):
     return ["{", *(f"    {line}" for line in lines), "}"]
 
@@ -176,9 +183,16 @@ def _block(statements):
 
 
 def _assigned(target, value):
-    odd = isinstance(target, tree.Name) and _is_odd(target.type)
-    place = target.name if odd else _value(target)
-    return f"{place} = {_value(tree.Cast(target.type, value) if odd else value)}"
+    place, scalar = _place(target)
+    return f"{place} = {_value(tree.Cast(scalar, value) if _is_odd(scalar) else value)}"
+
+
+def _place(target):
+    """Its text and its type."""
+    if isinstance(target, tree.Name):
+        return target.name, target.type
+    indices = "".join(f"[{_value(index)}]" for index in target.indices)
+    return target.array.name + indices, target.array.type
 
 
 def _channel(channel):
@@ -189,18 +203,21 @@ def _statement(statement):
     match statement:
         case tree.Let(variable, value):
             return [f"{_type(variable.type)} {_assigned(variable, value)};"]
+        case tree.Declare(array, is_cleared):
+            return [f"{_declared(array)}{' = {0}' * is_cleared};"]
         case tree.Assign(target, value):
             return [f"{_assigned(target, value)};"]
         case tree.If(test, then, otherwise):
             lines = [f"if ({_value(test)})", *_braced(_block(then))]
             return [*lines, "else", *_braced(_block(otherwise))] if otherwise else lines
-        case tree.For(counter, start, relation, stop, step, body):
+        case tree.For(counter, start, relation, stop, step, body, factor):
             first = f"{_type(counter.type)} {_assigned(counter, start)}"
             test = _value(tree.Binary(relation, counter, stop))
             stepping = _assigned(counter, tree.plus(counter, step))
             if abs(step) == 1 and not _is_odd(counter.type):
                 stepping = counter.name + ("++" if step > 0 else "--")
-            return [f"for ({first}; {test}; {stepping})", *_braced(_block(body))]
+            pragma = [f"#pragma unroll {factor}".removesuffix(" fully")] if factor else []
+            return [*pragma, f"for ({first}; {test}; {stepping})", *_braced(_block(body))]
         case tree.While(test, body):
             return [f"while ({_value(test)})", *_braced(_block(body))]
         case tree.Subroutine(name):
@@ -226,10 +243,9 @@ def _value(value):
             return str(value)
         case tree.Real(scalar, number):
             return _literal(scalar, number)
-        case tree.Name(name, scalar):
-            return f"(int){name}" if _is_odd(scalar) else name
-        case tree.Element(array, indices):
-            return array.name + "".join(f"[{_value(index)}]" for index in indices)
+        case tree.Name() | tree.Element():
+            place, scalar = _place(value)
+            return f"(int){place}" if _is_odd(scalar) else place
         case tree.Binary(operator, left, right) if operator in _MACROS and not isinstance(
             right, int
         ):

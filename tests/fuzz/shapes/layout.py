@@ -36,4 +36,17 @@ def spread(dice, array):
     """A bound on the elements for one call, or 0 for none. A low one makes them repeat."""
     if array.below:
         return dice.pick([array.below, array.below, 2])
+    if array.type.is_odd:
+        return array.type.ends[1] + 1
     return 0 if array.type.is_float else dice.pick([0, 0, 100, 4])
+
+
+def contents(dice, table):
+    """As nested lists. Floats are finite, as one that is not would hide every sum that it is in."""
+
+    def part(shape):
+        if shape:
+            return [part(shape[1:]) for _ in range(shape[0])]
+        return dice.between(-80, 80) / 4 if table.type.is_float else table.type.sample(dice)
+
+    return part(table.shape)

@@ -3,14 +3,16 @@
 import math
 
 from tests.fuzz.shapes import tree
-from tests.fuzz.shapes.layout import argument, spread
+from tests.fuzz.shapes.layout import argument, contents, spread
 from tests.fuzz.statements import indented
 
 
 def kernel_text(dice, kernel, layout):
     lines = []
     for table in kernel.arrays_in("table"):
-        lines.append(f"{table.name} = {[table.type.sample(dice) for _ in range(table.shape[0])]}")
+        items = contents(dice, table)
+        items = f"np.array({items}, {table.type.dtype})" if table.type.is_float else items
+        lines.append(f"{table.name} = {items}")
     for helper in kernel.all(tree.Helper):
         names = ", ".join(each.name for each in helper.parameters)
         lines += [f"def {helper.name}({names}) -> {helper.type}:"]
@@ -24,7 +26,7 @@ def kernel_text(dice, kernel, layout):
         lines += [f"def {each.name}({names}):", *indented(body), ""]
     parameters = [f"{x.name}: {_array_type(x, x in layout.unsized)}" for x in layout.arrays]
     parameters += [f"{x.name}: {x.type}" for x in kernel.scalars]
-    body = [f"{x.name} = zeros({x.type}, {x.shape[0]})" for x in kernel.arrays_in("local")]
+    body = _block(tree.Declare(x, is_cleared=True) for x in kernel.arrays_in("local"))
     for channel in kernel.channels:
         match channel.kind:
             case "input" | "output":
@@ -49,6 +51,9 @@ def call_text(dice, kernel, layout):
     """The text of each argument."""
 
     def data(array, shape):
+        if (scalar := array.type).is_odd:
+            bits = f"data({scalar.dtype}, {shape}, {1 << scalar.width}, {dice.below(1000)})"
+            return f"{bits} - {-scalar.ends[0]}"
         return f"data({array.type.dtype}, {shape}, {spread(dice, array)}, {dice.below(1000)})"
 
     arguments, buffer = [], None
@@ -85,15 +90,20 @@ def _statement(statement):
     match statement:
         case tree.Let(variable, value):
             return [f"{variable.name}: {variable.type} = {_value(value)}"]
+        case tree.Declare(array, is_cleared):
+            arguments = ", ".join(map(str, [array.type, *array.shape]))
+            return [f"{array.name} = {'zeros' if is_cleared else 'empty'}({arguments})"]
         case tree.Assign(target, value):
             return [f"{_value(target)} = {_value(value)}"]
         case tree.If(test, then, otherwise):
             lines = [f"if {_value(test)}:", *indented(_block(then))]
             return [*lines, "else:", *indented(_block(otherwise))] if otherwise else lines
-        case tree.For(tree.Name(name, None), start, relation, stop, step, body):
+        case tree.For(tree.Name(name, None), start, relation, stop, step, body, factor):
             stop = tree.plus(stop, {"<=": 1, ">=": -1}.get(relation, 0))
-            header = f"for {name} in range({_value(start)}, {_value(stop)}, {step}):"
-            return [header, *indented(_block(body))]
+            values = f"range({_value(start)}, {_value(stop)}, {step})"
+            if factor:
+                values = f"unroll({values})" if factor == "fully" else f"unroll({values}, {factor})"
+            return [f"for {name} in {values}:", *indented(_block(body))]
         case tree.For(counter, start, relation, stop, step, body):
             body = [*body, tree.Assign(counter, tree.plus(counter, step))]
             loop = tree.While(tree.Binary(relation, counter, stop), body)

@@ -18,7 +18,7 @@ class Array:
     shape: list[int]
     """It grows to hold each access that is made."""
     place: str = "parameter"
-    """Or `local`, or `table`."""
+    """Or `local`, or `table`, or `declared` by a statement."""
     below: int | None = None
     """If it holds indices, a bound on them."""
     shared: bool = True
@@ -127,6 +127,12 @@ class Let:
 
 
 @dataclass(frozen=True)
+class Declare:
+    array: Array
+    is_cleared: bool
+
+
+@dataclass(frozen=True)
 class Assign:
     target: Name | Element
     value: object
@@ -147,6 +153,8 @@ class For:
     stop: object
     step: int
     body: list = ()
+    unroll: int | str | None = None
+    """A factor, or `fully`. Python can ask for it only of a plain loop."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Affine loop nests, for the passes that do several iterations at once and feed them with data."""
