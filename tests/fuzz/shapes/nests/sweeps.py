@@ -67,7 +67,7 @@ class Sweeps(Formulas):
         high = max(start.high, stop.high + max(step, 0))
         is_used_after = self.oddly(8)
         is_typed = is_used_after or self.oddly(35)
-        counter = self.name("i", self.holder(low, high) if is_typed else None)
+        counter = self.name("j", self.holder(low, high) if is_typed else None)
         index = Affine.of(counter, first.low, end.high - 1) - base
         self.kernel.iterations += site.runs * (size + 1)
         lines = body(replace(site, indices=(*site.indices, index), runs=site.runs * size), index)
