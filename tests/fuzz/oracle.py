@@ -233,7 +233,7 @@ def _effect(results, call):
 
 def _outline(function):
     """All that a pass may change, in a form that is quick to make and to compare."""
-    outline = list(function.body.results)
+    outline = [*function.body.results, *function.scratch.items()]
     for node in function.body.walk():
         outline += vars(node).values()
         outline += node.inputs
