@@ -18,8 +18,13 @@ _MOST_DELAYED = 130
 
 class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
     def program(self):
-        kinds = {self.single: 50, self.chain: 14, self.frames: 20, self.filter: 8}
-        kinds |= {self.time_steps: 5, self.shared_table: 3}
+        kinds = {self.single: 28, self.chain: 10, self.frames: 18, self.filter: 10}
+        kinds |= {
+            self.product_alone: 14,
+            self.stencil_alone: 13,
+            self.time_steps: 4,
+            self.shared_table: 3,
+        }
         self.kernel.body = self.dice.weighted(kinds)(Site())
         return self.kernel
 
@@ -56,19 +61,33 @@ class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
     def single(self, site):
         return self.stage(site, self.source(site))[0]
 
+    def product_alone(self, site):
+        source = self.grid(site, [self.size(5, 11), self.size(5, 13)])
+        return self.dice.pick([self.matrix_product, self.matrix_vector])(site, source)[0]
+
+    def stencil_alone(self, site):
+        """It is large enough to repay the filling of its lines."""
+        sizes = (
+            [self.size(9, 18), self.size(12, 30)] if self.dice.chance(75) else [self.size(60, 200)]
+        )
+        stencil = self.dice.weighted({self.stencil: 7, self.padded_stencil: 1, self.convolution: 1})
+        return stencil(site, self.grid(site, sizes))[0]
+
     def filter(self, site):
         return self.delay_line(site, self.grid(site, [self.size(8, 40)]))[0]
 
     def chain(self, site):
-        declarations, lines, _ = self._linked(site, self.source(site))
+        sizes = self.dice.pick([[self.size(90, 300)], [self.size(10, 18), self.size(8, 20)]])
+        source = self.grid(site, sizes) if self.dice.chance(70) else self.source(site)
+        declarations, lines, _ = self._linked(site, source)
         return declarations + lines
 
     def _linked(self, site, source):
         """Declarations of scratch arrays, two or three nests, and the argument that they end in."""
         dice, declarations, lines = self.dice, [], []
         for number in range(dice.pick([1, 1, 1, 2])):
-            place = dice.weighted({"declared": 7, "local": 2, "parameter": 2})
-            is_cleared = dice.chance(20)
+            place = dice.weighted({"declared": 10, "local": 2, "parameter": 2})
+            is_cleared = dice.chance(15)
             here = replace(site, place=place, covers=place == "declared" and not is_cleared)
             if dice.chance(25 if number else 40):
                 stage, result = self.copy(here, source)

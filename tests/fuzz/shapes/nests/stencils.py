@@ -11,10 +11,12 @@ class Stencils(Operands):
     def _window(self, sizes):
         """The offsets of its taps from its first corner, and the greatest in each dimension."""
         dice, dilation = self.dice, self.dice.weighted({1: 8, 2: 2, 3: 1, 5: 1})
-        widths = {1: [2, 3, 5, 6, 7, 9], 2: [1, 2, 3, 3, 3, 3, 4], 3: [1, 2, 3]}[len(sizes)]
+        widths = {1: [2, 3, 5, 6, 7, 9, 11], 2: [1, 2, 3, 3, 3, 3, 3, 4], 3: [1, 2, 3]}[len(sizes)]
         spans = [min((dice.pick(widths) - 1) * dilation, size // 2) for size in sizes]
         cells = list(product(*(range(0, span + 1, dilation) for span in spans)))
-        taps = self.shuffled(cells)[: dice.between(2, 4 if self.is_floating else 9)]
+        taps = self.shuffled(cells)[
+            : dice.between(2, 4) if self.is_floating else dice.between(3, 11)
+        ]
         return sorted(taps) if dice.chance(70) else taps, spans
 
     def _weighed(self, site, taps):

@@ -45,11 +45,11 @@ class Sums(Operands):
                 return add(inner, target.at(*kept), kept, summed)
 
             clearing = self.nest(outer, rest, clear) if site.covers or dice.chance(35) else []
-            return clearing + self.nest(outer, (*sizes, *rest), update, 45)
+            return clearing + self.nest(outer, (*sizes, *rest), update, 35)
 
-        if dice.chance(40):
+        if dice.chance(33):
             return self.nest(site, target.sizes, in_a_variable, 30), target
-        shared = dice.pick([0, 0, rank - 1, rank - 1, rank])
+        shared = dice.pick([0, 0, 0, rank - 1, rank - 1, rank - 1, rank])
         return self.nest(site, target.sizes[:shared], in_place), target
 
     def _extra_size(self, site, source, most):
