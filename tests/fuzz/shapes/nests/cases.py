@@ -6,14 +6,14 @@ from tests.fuzz.shapes import c, python
 from tests.fuzz.shapes.layout import Layout
 from tests.fuzz.shapes.nests.programs import Nests
 
-_LANES = {1: 6, 2: 10, 3: 4, 4: 12, 5: 1, 6: 3, 7: 1, 8: 8, 9: 2, 12: 1, 16: 3, 32: 1}
-_BUS_WIDTHS = {None: 12, 16: 1, 32: 3, 64: 5, 128: 5, 256: 2, 512: 1}
+_LANES = {1: 12, 2: 16, 3: 7, 4: 15, 5: 1, 6: 3, 7: 1, 8: 8, 9: 2, 12: 1, 16: 3, 32: 1}
+_BUS_WIDTHS = {None: 16, 16: 1, 32: 4, 64: 5, 128: 4, 256: 2, 512: 1}
 _DROPPED = {"disable": 65, "ordering": 65, "mhz": 35}
 """How often each is left at its default after all, as it would keep these passes from acting."""
 
 
 def _draw(dice, has_streams):
-    options = draw_options(dice, {"port": 10, "ram": 9, "axi": 1})
+    options = draw_options(dice, {"port": 10, "ram": 9, "axi": 2})
     options |= {"parallel": dice.weighted(_LANES), "bus_width": dice.weighted(_BUS_WIDTHS)}
     options = {
         name: value

@@ -18,12 +18,15 @@ _MOST_DELAYED = 130
 
 class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
     def program(self):
-        kinds = {self.single: 28, self.chain: 10, self.frames: 18, self.filter: 10}
-        kinds |= {
+        kinds = {
+            self.single: 22,
+            self.chain: 13,
+            self.frames: 16,
+            self.filter: 13,
             self.product_alone: 14,
-            self.stencil_alone: 13,
+            self.stencil_alone: 16,
             self.time_steps: 4,
-            self.shared_table: 3,
+            self.shared_table: 2,
         }
         self.kernel.body = self.dice.weighted(kinds)(Site())
         return self.kernel
