@@ -147,7 +147,12 @@ class _Flattener:
             if trees.depth.recurrent <= old.recurrent
             if any(map(self._gains, old, trees.depth))
         ]
-        return min(found, key=lambda x: (self._interval(x.depth.recurrent), x.luts), default=None)
+        return min(found, key=self._rank, default=None)
+
+    def _rank(self, trees: _Trees) -> tuple[int, int, float]:
+        """A recurrence may pass fewer gates than usual, and then the shallower trees may fit."""
+        delay = trees.depth.recurrent
+        return self._interval(delay), self._interval(delay - self._gate), trees.luts
 
     def _trees(
         self, root: Compute, form: BitForm, cycle: Container[Value], merging: bool
