@@ -13,6 +13,7 @@ import hlsgen_rtl
 from hlsgen import compiler
 from hlsgen.ir import operations as op
 from hlsgen.lowering.trials import SAVINGS, choose_plan
+from hlsgen.passes import parallel
 from hlsgen.passes.pipeline import OPTIONAL
 from hlsgen.scheduling.iterating import first_plan
 from hlsgen.target import units
@@ -39,6 +40,12 @@ def _components():
 
 def passes():
     return [f"pass {name}" for name in OPTIONAL]
+
+
+def nest_passes():
+    """Those that need affine nests, which are only a part of a language's cases."""
+    package = f"{parallel.__name__}."
+    return [f"pass {name}" for name, x in OPTIONAL.items() if x.run.__module__.startswith(package)]
 
 
 def savings():
