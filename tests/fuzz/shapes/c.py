@@ -80,7 +80,12 @@ class Program:
         parameters += [(x.name, _declared(x)) for x in kernel.scalars if x not in self.in_struct]
         parameters += [("given", "struct settings given")] if self.in_struct else []
         body = [f"{_declared(x)} = given.{x.name};" for x in self.in_struct]
-        locals_ = [f"{_declared(array)} = {{0}};" for array in kernel.arrays_in("local")]
+        locals_ = []
+        for array in kernel.arrays_in("local"):
+            if array.persists:
+                body.append(f"static {_declared(array)} = {self._contents(array)};")
+            else:
+                locals_.append(f"{_declared(array)} = {{0}};")
         for line in locals_ + _block(kernel.results):
             body.append(f"static {line}" if dice.chance(20) else line)
         body += _block(kernel.body)

@@ -23,6 +23,8 @@ class Array:
     """If it holds indices, a bound on them."""
     shared: bool = True
     """Whether other statements than its first may use it."""
+    persists: bool = False
+    """Whether C must keep a local one from call to call. Python cannot."""
 
 
 @dataclass(eq=False)

@@ -51,6 +51,7 @@ class Operands(Sweeps):
         sizes = (site.frame.high + 1, *sizes) if is_framed else tuple(sizes)
         array = self.new_array(self.element_type(), place=place)
         array.shared = self._may_overlap and place == "parameter"
+        array.persists = dice.chance(50)
         array.shape = [*sizes[:-1], sizes[-1] + (dice.pick([1, 2, 3]) if self.oddly(20) else 0)]
         grid = Grid(array, sizes)
         if dice.chance(self._flat):

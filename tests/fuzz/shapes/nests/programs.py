@@ -19,11 +19,11 @@ _MOST_DELAYED = 130
 class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
     def program(self):
         kinds = {
-            self.single: 22,
+            self.single: 18,
             self.chain: 13,
             self.frames: 16,
             self.filter: 13,
-            self.product_alone: 14,
+            self.product_alone: 19,
             self.stencil_alone: 16,
             self.time_steps: 4,
             self.shared_table: 2,

@@ -47,7 +47,7 @@ class Sums(Operands):
             clearing = self.nest(outer, rest, clear) if site.covers or dice.chance(35) else []
             return clearing + self.nest(outer, (*sizes, *rest), update, 35)
 
-        if dice.chance(33):
+        if dice.chance(28):
             return self.nest(site, target.sizes, in_a_variable, 30), target
         shared = dice.pick([0, 0, 0, rank - 1, rank - 1, rank - 1, rank])
         return self.nest(site, target.sizes[:shared], in_place), target
