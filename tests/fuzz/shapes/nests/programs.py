@@ -138,12 +138,12 @@ class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
         """To another array and back."""
 
         def body(inner, _):
-            state = self.source(inner)
+            state = self.source(self.dice.pick([site, site, inner]))
             other = self.grid(inner, state.sizes, self.dice.pick(["parameter", "local"]))
             back = self.dice.pick([self.stencil, self.stencil, self.copy])
             return self.stencil(inner, state, other)[0] + back(inner, other, state)[0]
 
-        return self.sweep(site, self.dice.between(2, 6), body)
+        return self.sweep(site, self.dice.between(2, 5), body)
 
     def shared_table(self, site):
         """Its readers may run at once, unless one needs the results of another."""
