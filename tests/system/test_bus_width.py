@@ -82,7 +82,7 @@ def test_a_copy_moves_a_beat_a_cycle(function, dtype, count):
 def test_long_bursts_keep_the_rate_of_a_bus_as_wide_as_the_element():
     a = noise(np.uint32, 16384)
     design = hlsgen.compile(copy_words, memory="axi", bus_width=32, latency=100)
-    assert design.simulate(a, np.zeros_like(a)).cycles <= len(a) + 2 * (100 + 256 + 16)
+    assert design.simulate(a, np.zeros_like(a)).cycles <= len(a) + 2 * 100 + 3 * 256
 
 
 @pytest.mark.parametrize("memory", ["port", "ram", "axi"])

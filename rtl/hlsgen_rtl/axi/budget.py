@@ -12,11 +12,11 @@ def extra_latency(beats: int, *, writes: bool) -> int:
     A burst is gathered before it leaves, and a write's is answered only after its last beat.
     For full rate, size the circuit's own buffers for the sum.
     """
-    return 2 * beats + 8 if writes else beats + 24
+    return (2 if writes else 1) * beats + 24
 
 
-EXTRA_LATENCY = extra_latency(FIRST_WINDOW, writes=True)
-"""With the shortest bursts."""
+EXTRA_LATENCY = extra_latency(FIRST_WINDOW, writes=False)
+"""With the shortest bursts, whose writes just fit in it too."""
 
 
 @dataclass(frozen=True)

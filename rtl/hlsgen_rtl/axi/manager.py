@@ -43,7 +43,7 @@ class AxiManager(wiring.Component):
     `error` pulses at a failed response, which is passed on like any other, and at a request while
     `base` is not a multiple of the word size. `read_lingers` and `write_lingers` tell that a stream
     goes on, although it brings no request. If writes are `posted`, only reads get a response, and
-    `busy` tells whether anything is unanswered.
+    `busy` tells whether the bus has yet to answer any request.
 
     Latency: the bus's, plus 6 or 7 cycles for a lone read, and in a burst the time to gather it.
     Posted writes or bursts of more than 16 beats add 1 or 2.
@@ -114,7 +114,7 @@ class AxiManager(wiring.Component):
             noted, oldest = notes.valid, notes.payload
         answers_write = oldest[0] if mixed else is_write
 
-        read_room = write_room = read_done = write_done = Value.cast(0)
+        read_room = write_room = read_done = acknowledged = Value.cast(0)
         errors = [head.valid & self.base[: self._size].any()]
         if port.reads:
             taken = retires & ~answers_write
@@ -126,15 +126,16 @@ class AxiManager(wiring.Component):
             errors.append(self.bus.rvalid & self.bus.rresp[1])
         if port.writes:
             taken = retires & answers_write
-            write_room, write_done = self._write(m, address, request, moves(head) & is_write, taken)
+            asked = moves(head) & is_write
+            write_room, acknowledged = self._write(m, address, request, asked, taken)
             errors.append(self.bus.bvalid & self.bus.bresp[1])
-        is_done = noted & Mux(answers_write, write_done, read_done)
+        is_done = noted & Mux(answers_write, acknowledged.any(), read_done)
         is_dropped = answers_write & self._posted
         m.d.comb += [
             head.ready.eq(allowed & Mux(is_write, write_room, read_room)),
             self.response.valid.eq(is_done & ~is_dropped),
             retires.eq(is_done & (self.response.ready | is_dropped)),
-            self.busy.eq(queued.valid | head.valid | unanswered.any()),
+            self.busy.eq(queued.valid | head.valid | (unanswered != acknowledged)),
             self.error.eq(Cat(errors).any()),
         ]
         return m
@@ -229,7 +230,7 @@ class AxiManager(wiring.Component):
     def _write(
         self, m: Module, address: Value, request: Any, asked: Value, taken: Value
     ) -> tuple[Value, Value]:
-        """Gives whether a write can be asked for, and whether one is done."""
+        """Gives whether a write can be asked for, and how many are done and not yet taken."""
         port, bus = self._port, self.bus
         gatherer = self._address_channel(m, "aw", address, _LEAD)
         length_width = gatherer.length_width
@@ -272,4 +273,4 @@ class AxiManager(wiring.Component):
         m.d.sync += done.eq(
             done + Mux(moves(unacknowledged), unacknowledged.payload + 1, 0) - taken
         )
-        return gatherer.i.ready & new_word.ready, done != 0
+        return gatherer.i.ready & new_word.ready, done
