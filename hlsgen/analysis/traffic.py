@@ -115,7 +115,7 @@ class Traffic:
                     cycles = stride * (1 + 1 / self.trips(loops[-1]))
             elif loops and not any(x[: len(around)] == around for x in stored):
                 cycles = min(cycles, self._once(shape, loops), self._through_windows(shape, loops))
-            elif latency and loops in stored and stride < len(shape.offsets):
+            elif latency and loops and loops in stored and stride < len(shape.offsets):
                 cycles += (latency + _UPDATE) * (shape.stride(loops[-1]) != 0)
             use[loops, pattern.writes] += cycles  # type: ignore[assignment]
         return use

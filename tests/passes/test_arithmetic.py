@@ -53,6 +53,9 @@ def foldable():
                 for one, other in product(constants, repeat=2):
                     first = apply(operation, "%t", width, "%x", one)
                     yield kernel(parameters, first, apply(operation, "%r", width, "%t", other))
+    for count, shift, width in product(("%x, %y, %x", "1:2, 2:2, 3:2"), range(7), (1, 2, 3)):
+        lines = f"%t:6 = concat {count}", f"%s:6 = lshr %t, {shift}:3", f"%r:{width} = trunc %s"
+        yield kernel("%x:2, %y:2", *lines)
     inner = "%n:1 = xor %c, 1:1", "%s:1 = select %c, %x, %y"
     for condition, *arms in product(["%c", "%n", "0:1", "1:1"], *[["%x", "%s", "0:1", "1:1"]] * 2):
         yield kernel("%x:1, %y:1, %c:1", *inner, apply(op.SELECT, "%r", 1, condition, *arms))

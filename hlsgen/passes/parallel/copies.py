@@ -1,20 +1,22 @@
 """Keeps on chip the part of an argument that a nest would fetch again and again.
 
 Needs memories, and no state edges yet. A loop copies the words in before the first access, of the
-whole nest or of each iteration of one of its loops, and another copies them back after the last if
-any is stored. Sound because every access in between goes to the copy, and only words that are known
-to exist are read or written.
+whole nest or of each iteration of one of its loops, and another copies back those that were stored.
+Sound because every access in between goes to the copy, and only words that are known to exist are
+read.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from hlsgen.analysis.affine import Affine
 from hlsgen.analysis.patterns import Pattern, patterns_of
 from hlsgen.analysis.traffic import Span, Traffic
+from hlsgen.errors import Location
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Load, Store
-from hlsgen.ir.graph import POINTER_WIDTH, TRUE, Constant, Node, Region, Value
+from hlsgen.ir.graph import FALSE, POINTER_WIDTH, TRUE, Constant, Node, Region, Value
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.builder import Builder
@@ -85,33 +87,32 @@ def cheapest_copy(
 
 
 def _may_copy(patterns: list[Pattern], program: Program) -> bool:
-    memory, context = patterns[0].memory, program.nesting.context
-    accesses = [x for pattern in patterns for x in pattern.accesses]
+    memory, accesses = patterns[0].memory, [x for pattern in patterns for x in pattern.accesses]
     if "copy-in" in program.options.disable or all(x.writes for x in patterns):
         return False
     if any(memory in x.touched for x in program.footprints.subroutines.values()):
         return False
-    # Unasked, no word is written back that the program would have left alone.
-    return all(isinstance(x, Load | Store) for x in accesses) and (
-        program.options.parallel > 1
-        or all(
-            _is_dense(x, program) and not context[x.accesses[0]].guards
-            for x in patterns
-            if x.writes
-        )
+    return all(isinstance(x, Load) or (isinstance(x, Store) and x.is_whole) for x in accesses)
+
+
+def _fills(pattern: Pattern, span: Span, program: Program) -> bool:
+    """Whether it always stores to every word of the span."""
+    around, shape = (
+        pattern.loops[: pattern.loops.index(span.scope) + 1 if span.scope else 0],
+        pattern.shape,
     )
-
-
-def _is_dense(pattern: Pattern, program: Program) -> bool:
-    """Whether it stores to every word of its array."""
-    size = len(pattern.shape.offsets)
-    if pattern.shape.offsets != tuple(range(size)):
+    whole = span.scope or pattern.loops[0]
+    stores = (x for x in pattern.accesses if isinstance(x, Store) and x.overwrites)
+    if sum(program.nesting.always_runs(x, whole) for x in stores) < len(pattern.accesses):
         return False
-    for term in sorted(pattern.shape.terms, key=lambda term: term.weight):
+    size = len(shape.offsets)
+    if shape.offsets != tuple(range(span.low, span.low + size)):
+        return False
+    for term in sorted((x for x in shape.terms if x.loop not in around), key=lambda x: x.weight):
         if not term.counts or term.loop not in program.ranges.trips or term.weight != size:
             return False
         size *= term.values.high + 1
-    return size == program.subscripts.readable(pattern.memory)
+    return size == span.words
 
 
 def _ends(span: Span, patterns: list[Pattern], program: Program) -> tuple[Node, Node]:
@@ -160,27 +161,43 @@ def _choose(nest: Loop, program: Program) -> list[tuple[list[Pattern], Copy]]:
 
 
 def _keep_on_chip(editor: Editor, program: Program, patterns: list[Pattern], copy: Copy) -> None:
-    memory, span, (first, last) = patterns[0].memory, copy.span, _ends(copy.span, patterns, program)
-    words = -(-span.words // copy.lanes) * copy.lanes
-    local = editor.new_memory(
-        f"{memory.name}_copy", Place.LOCAL, memory.width, words, first.location
-    )
+    memory, span = patterns[0].memory, copy.span
+    first, last = _ends(span, patterns, program)
+    words, place = -(-span.words // copy.lanes) * copy.lanes, first.location
+    local = editor.new_memory(f"{memory.name}_copy", Place.LOCAL, memory.width, words, place)
+    stored, marks = [x for x in patterns if x.writes], None
+    if stored and not any(_fills(x, span, program) for x in stored):
+        marks = editor.new_memory(f"{memory.name}_written", Place.LOCAL, 1, words, place)
     start = Affine({term.atom: term.weight for term in span.outer if term.atom}, span.low)
     b = editor.ahead_of(first)
     base, final = editor.emit(b, start), _final(b, editor, program, patterns, copy, first, start)
-    b.nodes += _copy_loop(b, memory, local, base, final, copy.lanes)
-    if any(pattern.writes for pattern in patterns):
-        editor.after[last] += _copy_loop(b, local, memory, base, final, copy.lanes)
+
+    def fetch(b: Builder, number: Value) -> None:
+        word = _load(b, memory, b.emit(op.ADD, base, number))
+        b.nodes.append(Store(local, number, word, TRUE, place))
+        b.nodes += [Store(marks, number, FALSE, TRUE, place)] if marks else []
+
+    def write_back(b: Builder, number: Value) -> None:
+        word, strobe = _load(b, local, number), _load(b, marks, number) if marks else TRUE
+        b.nodes.append(Store(memory, b.emit(op.ADD, base, number), word, strobe, place))
+
+    b.nodes += _copy_loop(fetch, final, copy.lanes, place)
+    editor.after[last] += _copy_loop(write_back, final, copy.lanes, place) if stored else []
     for access in (x for pattern in patterns for x in pattern.accesses):
-        place = program.subscripts.of(access).plus(start, -1)
-        access.inputs[0], access.memory = editor.emit(editor.ahead_of(access), place), local
+        index = editor.emit(editor.ahead_of(access), program.subscripts.of(access).plus(start, -1))
+        access.inputs[0], access.memory = index, local
+        if marks and isinstance(access, Store):
+            editor.before[access].append(Store(marks, index, TRUE, access.strobe, access.location))
     if span.scope:
-        program.function.scratch[local] = span.scope
+        program.function.scratch |= dict.fromkeys(filter(None, (local, marks)), span.scope)
     at = span.scope and span.scope.location
     each = f" for each iteration of line {at.line}" if at else ""
-    editor.tell(
-        first.location, f"{span.words:,} elements of `{memory.name}` are kept on chip{each}"
-    )
+    editor.tell(place, f"{span.words:,} elements of `{memory.name}` are kept on chip{each}")
+
+
+def _load(b: Builder, memory: Memory, address: Value) -> Value:
+    b.nodes.append(load := Load(memory, address, Value(memory.width), b.location))
+    return load.output
 
 
 def _final(
@@ -207,18 +224,10 @@ def _final(
 
 
 def _copy_loop(
-    outside: Builder, source: Memory, target: Memory, base: Value, final: Value, lanes: int
+    move: Callable[[Builder, Value], None], final: Value, lanes: int, place: Location | None
 ) -> list[Node]:
-    """`base` is where the copy begins in whichever of them is the argument."""
-    loop, b = Loop(outside.location), Builder(outside.location)
+    loop, b = Loop(place), Builder(place)
     loop.body = Region(b.nodes, results=[TRUE])
-    number = add_counter(loop)
-    index, word = b.emit(op.ADD, base, number), Value(source.width)
-    if target.fence:
-        b.nodes.append(Load(source, number, word, b.location))
-        b.nodes.append(Store(target, index, word, b.emit(op.ULT, index, target.fence), b.location))
-    else:
-        b.nodes.append(Load(source, index, word, b.location))
-        b.nodes.append(Store(target, number, word, TRUE, b.location))
+    move(b, number := add_counter(loop))
     end_after(loop, number, final)
     return widen(loop, lanes, final, jams=False) if lanes > 1 else [loop]

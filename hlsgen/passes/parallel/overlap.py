@@ -30,6 +30,7 @@ _LEAST_CYCLES = 32
 _LAGS = (4, 2)
 _WIDEST_COUNTER = 40
 
+_Conflicts = dict[Memory, list[Conflict]]
 _Wait = tuple[Effect, Effect, Loop | None]
 """The second waits for the first, unless that ran in an earlier iteration of the loop."""
 
@@ -42,6 +43,15 @@ class _Sweep(NamedTuple):
     sign: int
     forms: list[Affine]
     stride: int
+
+
+class _Relay(NamedTuple):
+    ahead: _Sweep
+    behind: _Sweep
+    final: Affine
+    """The first address that may still be touched after an iteration ahead."""
+    needed: Affine
+    """The first that an iteration behind does not touch."""
 
 
 def overlap(program: Program) -> bool:
@@ -68,7 +78,7 @@ class _Overlapper:
         self.waits: list[_Wait] = []
 
     def plan(self) -> None:
-        ahead: dict[tuple[Node, Node], dict[Memory, list[Conflict]]] = defaultdict(dict)
+        ahead: dict[tuple[Node, Node], _Conflicts] = defaultdict(dict)
         behind: dict[tuple[Loop, Memory], list[Conflict]] = defaultdict(list)
         unknown = set()
         for memory, accesses in self._subscripts.accesses.items():
@@ -84,9 +94,17 @@ class _Overlapper:
                     behind[loops[-1], memory].append(conflict)
         for (loop, _), conflicts in behind.items():
             self._take_turns(loop, conflicts)
-        for (leader, follower), by_memory in ahead.items():
-            if not self._is_held_up(leader, follower, unknown):
-                self._follow_all(leader, follower, list(by_memory.values()))
+        relays = {
+            pair: None if self._is_held_up(*pair, unknown) else self._relays(*pair, by_memory)
+            for pair, by_memory in ahead.items()
+        }
+        for (leader, follower), found in relays.items():
+            beside = (x for x, y in relays if y is follower and not relays[x, y])
+            cycles = self._program.durations.cycles
+            if found and all(
+                (x, leader) in ahead or 2 * cycles([x]) < cycles([leader]) for x in beside
+            ):
+                self._follow_all(leader, follower, found, ahead[leader, follower])
 
     def _conflicts(self, memory: Memory, accesses: list[Access]) -> list[Conflict] | None:
         homes = {self._nesting.context[x].loops for x in accesses}
@@ -152,20 +170,27 @@ class _Overlapper:
             pending += value.node.inputs if isinstance(value.node, Compute) else ()
         return False
 
-    def _follow_all(self, leader: Node, follower: Node, groups: list[list[Conflict]]) -> None:
-        pairs = []
-        for conflicts in groups:
+    def _relays(self, leader: Node, follower: Node, groups: _Conflicts) -> list[_Relay] | None:
+        relays = []
+        for conflicts in groups.values():
             ahead = self._sweep(leader, [x.first for x in conflicts], at_once=True)
             behind = self._sweep(follower, [x.second for x in conflicts], at_once=False)
             if not (ahead and behind and ahead.sign == behind.sign):
-                return
+                return None
             if not self._gains(leader, follower, behind) or not (ends := self._ends(ahead, behind)):
-                return
-            pairs.append((ahead, behind, *ends))
-        for pair in pairs:
-            self._follow(leader, *pair)
-        self.relieved.update((x.first, x.second) for conflicts in groups for x in conflicts)
-        names = ", ".join(f"`{conflicts[0].first.memory.name}`" for conflicts in groups)
+                return None
+            relays.append(_Relay(ahead, behind, *ends))
+        return relays
+
+    def _follow_all(
+        self, leader: Node, follower: Node, relays: list[_Relay], groups: _Conflicts
+    ) -> None:
+        for relay in relays:
+            self._follow(leader, *relay)
+        self.relieved.update(
+            (x.first, x.second) for conflicts in groups.values() for x in conflicts
+        )
+        names = ", ".join(f"`{memory.name}`" for memory in groups)
         line = f" on line {leader.location.line}" if leader.location else ""
         self.editor.tell(follower.location, f"follows the loop{line} through {names}")
 
@@ -209,7 +234,6 @@ class _Overlapper:
         return gain >= max(_LEAST_GAIN * (first + second), _LEAST_CYCLES)
 
     def _ends(self, ahead: _Sweep, behind: _Sweep) -> tuple[Affine, Affine] | None:
-        """The first address that is not final after an iteration, and not needed in one."""
         below = self._highest(ahead, [ZERO.plus(x, -1) for x in ahead.forms])
         needed = self._highest(behind, behind.forms)
         if below is None or needed is None:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from itertools import count, cycle, islice
 
 from hlsgen.analysis.concurrency import Concurrency
+from hlsgen.analysis.neighbours import Ration
 from hlsgen.ir.effects import Load, Store
 from hlsgen.ir.storage import Memory, Ordering, Place
 from hlsgen.ir.structure import Decision, Loop
@@ -55,12 +56,14 @@ def _assign(
     busy: dict[Loop, list[int]] = {}
     assigned: dict[Load, int] = {}
     for loop, loads in readers.items():
-        if not durations.is_innermost(loop) or _updates(loop, memory, program):
+        if not durations.is_innermost(loop):
             continue
         reads, pace = (
             durations.port_use(loop.body.nodes)[loads[0].port],
             durations.pace_with_banks(loop),
         )
+        if reads > pace and _updates(loop, memory, program):
+            pace = reads
         is_busy = 2 * reads > pace and durations.runs((*context[loop].loops, loop)) >= _LONG
         rivals = (x for x in busy if is_busy and not concurrency.take_turns(x, loop))
         taken = {port for rival in rivals for port in busy[rival]}
@@ -76,5 +79,6 @@ def _assign(
 def _updates(loop: Loop, memory: Memory, program: Program) -> bool:
     """Then its loads mostly wait for its stores, and not for a port."""
     accesses = [x for x in program.subscripts.within[loop] if x.memory is memory]
-    is_asked = loop.copies or program.options.parallel > 1
-    return not is_asked and any(isinstance(x, Store) for x in accesses)
+    stores, ration = [x for x in accesses if isinstance(x, Store)], Ration(program.dependences)
+    pairs = ((store, load) for load in accesses if isinstance(load, Load) for store in stores)
+    return any(not ration.spend() or program.dependences.may_collide(*x, loop) for x in pairs)
