@@ -6,6 +6,7 @@ Sound because every access in between goes to the copy, and only words that are 
 read.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
@@ -31,6 +32,8 @@ _GAIN_UNASKED = 1.5
 """How many times as quick a nest must become, with `--parallel` and without."""
 _SHARE = 4
 """One array takes no more than this part of the device's block RAM."""
+_BITS_UNASKED = 8 * 4096
+"""Nor more than this, without `--parallel`."""
 _OVERHEAD = 4
 """The cycles that it takes to begin a copy, beside its memory's latency."""
 
@@ -58,11 +61,7 @@ def cheapest_copy(
     gain = _GAIN if options.parallel > 1 else _GAIN_UNASKED
     if direct <= gain * pace or not _may_copy(patterns, program):
         return None
-    room = (
-        affordable_bits(options)
-        if options.parallel > 1
-        else devices.device(options.device).bram_bits
-    )
+    room = min(affordable_bits(options), math.inf if options.parallel > 1 else _BITS_UNASKED)
     passes = 1 + any(x.writes for x in patterns)
     is_in_order = all(x.block == 1 for x in traffic.supply(patterns, is_on_chip=True).bankings)
     copies = []

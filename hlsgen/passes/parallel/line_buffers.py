@@ -102,8 +102,11 @@ def _windows(pattern: Pattern, inner: Loop, outer: Loop | None, program: Program
     rows = sum(window.rows for window in windows)
     if rows * subscripts.most_trips(inner) * memory.width > affordable_bits(program.options):
         return []
-    if subscripts.readable(memory):
-        return windows
+    if readable := subscripts.readable(memory):
+        # A window that is mostly outside its array would keep the port busy for nothing.
+        low, high = subscripts.bounds(pattern.form.shifted(pattern.shape.offsets[0]))
+        is_seldom = 2 * (min(high, readable) - max(low, 0)) < min(high - low, readable)
+        return [] if is_seldom else windows
     # Else only what lies between words that are read is known to exist.
     corners = ({(0, 0), (x.rows, x.columns)} <= {*x.lags.values()} for x in windows)
     is_sure = all(program.nesting.always_runs(load, inner) for load in pattern.accesses)
