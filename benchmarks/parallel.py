@@ -50,11 +50,19 @@ def main() -> None:
             design = hlsgen.compile(KERNELS / name, **COMMON, **options)
             x = synthesise(design._compiled, None, range(1, arguments.seeds + 1))
             shown = " ".join(flags(options)).replace("=", " ")
-            row = f"`{name}`", shown and f"`{shown}`", f"{cycles(KERNELS / name, COMMON | options):,}"
+            row = (
+                f"`{name}`",
+                shown and f"`{shown}`",
+                f"{cycles(KERNELS / name, COMMON | options):,}",
+            )
             figures = f"{x.luts:,}", x.dsps, x.brams, f"{x.fmax_mhz or 0:.0f}"
             print("|", " | ".join(map(str, (*row, *figures))), "|", flush=True)
             if x.fmax_mhz and not x.meets_timing:
-                print(*(f"{ns:5.1f} ns  {step}" for step, ns in x.critical_path), sep="\n", file=sys.stderr)
+                print(
+                    *(f"{ns:5.1f} ns  {step}" for step, ns in x.critical_path),
+                    sep="\n",
+                    file=sys.stderr,
+                )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from hlsgen.analysis.extremes import extreme_of
 from hlsgen.analysis.ranges import step_of
 from hlsgen.analysis.recurrences import path_cycles, recurrences
 from hlsgen.analysis.subscripts import Subscripts
@@ -26,26 +27,27 @@ def _only_accumulates(cycle: set[Value]) -> bool:
 
 class Durations:
     def __init__(self, subscripts: Subscripts, options: Options) -> None:
-        self._subscripts, self._options = subscripts, options
+        self.subscripts, self.options = subscripts, options
         self._chains: dict[Loop, float] = {}
         self._paces: dict[Loop, int] = {}
 
     def is_innermost(self, loop: Loop) -> bool:
-        return not self._subscripts.inner[loop]
+        return not self.subscripts.inner[loop]
 
     def chain(self, loop: Loop) -> float:
         """The cycles that each iteration's own logic adds to the loop's slowest recurrence."""
         if loop not in self._chains:
             cycles = (x for x in recurrences(loop) if not self._is_counter(x, loop))
-            slow = (x for x in cycles if not _only_accumulates(x))
-            self._chains[loop] = max((path_cycles(loop, x, self._options) for x in slow), default=0)
+            kept = extreme.offers if (extreme := extreme_of(loop)) else {}
+            slow = (x for x in cycles if x.isdisjoint(kept) and not _only_accumulates(x))
+            self._chains[loop] = max((path_cycles(loop, x, self.options) for x in slow), default=0)
         return self._chains[loop]
 
     def _is_counter(self, cycle: set[Value], loop: Loop) -> bool:
-        return loop.repeat in cycle and loop in self._subscripts.counts
+        return loop.repeat in cycle and loop in self.subscripts.counts
 
     def runs(self, loops: Iterable[Loop]) -> int:
-        return math.prod(map(self._subscripts.likely_trips, loops))
+        return math.prod(map(self.subscripts.likely_trips, loops))
 
     def port_use(self, nodes: Iterable[Node]) -> Counter[Port]:
         use: Counter[Port] = Counter()
@@ -75,7 +77,7 @@ class Durations:
     def pace_with_banks(self, loop: Loop) -> int:
         """If the memories on chip had all the ports that it could use, and buses were full."""
         if loop not in self._paces:
-            bus_lanes = self._options.bus_lanes
+            bus_lanes = self.options.bus_lanes
             self._paces[loop] = self.pace(
                 loop, lambda port: not port.memory.kind.is_on_chip and bus_lanes(port.memory) == 1
             )
@@ -83,13 +85,25 @@ class Durations:
 
     def pace(self, loop: Loop, limits: Callable[[Port], bool] = lambda _: True) -> int:
         """Of one iteration."""
-        is_alone = self.is_innermost(loop) and not self._may_interleave(loop)
+        is_alone = self.is_innermost(loop) and not self.interleaved_nest(loop)
         return max(self.cycles(loop.body.nodes, limits), math.ceil(self.chain(loop)) * is_alone)
 
-    def _may_interleave(self, loop: Loop) -> bool:
-        """As far as can be told at a glance."""
-        around = self._subscripts.nesting.context[loop].loops[-1:]
-        only_counts = (
-            all(map(step_of, (x for x in y.variables if x.before.width))) for y in around
-        )
-        return any(only_counts) and all(isinstance(x, Load) for x in self._subscripts.within[loop])
+    def needs_interleaving(self, loop: Loop) -> bool:
+        """Then its invocations must stay independent, which line buffers would not leave them."""
+        return self.chain(loop) > 1 and self.interleaved_nest(loop) is not None
+
+    def interleaved_nest(self, loop: Loop) -> Loop | None:
+        """The loop, or the nest that reduces with it, if its invocations seem to be independent."""
+        subscripts = self.subscripts
+        for outer in reversed(subscripts.nesting.context[loop].loops):
+            if not all(isinstance(x, Load) for x in subscripts.within[loop]):
+                return None
+            if any(isinstance(x, Put | Get) for x in outer.body.nodes):
+                return None
+            carried = (x.after for x in outer.variables if x.before.width and not step_of(x))
+            if not any(x.node is loop for x in subscripts.nesting.sources(carried, outer)):
+                return loop
+            if any(x is not loop and not isinstance(x, Compute) for x in outer.body.nodes):
+                return None
+            loop = outer
+        return None

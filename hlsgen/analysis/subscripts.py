@@ -11,8 +11,9 @@ from hlsgen import limits
 from hlsgen.analysis.affine import ZERO, Affine, Atom
 from hlsgen.analysis.counting import Count, count_of
 from hlsgen.analysis.dependence import Dependences
+from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Access
-from hlsgen.ir.graph import POINTER_WIDTH, Value
+from hlsgen.ir.graph import POINTER_WIDTH, Constant, Value, made_by
 from hlsgen.ir.intervals import Interval
 from hlsgen.ir.storage import Memory
 from hlsgen.ir.structure import Loop
@@ -100,6 +101,27 @@ class Subscripts:
                 limits_.append(min(larger, default=access.memory.depth or _ENDLESS) // stride)
         least = max(min(limits_), 1)
         return least if least <= limits.ON_CHIP_WORDS else _ASSUMED_TRIPS
+
+    def likely_spread(self, form: Affine) -> int:
+        """How far it is expected to move."""
+        spans = (
+            self.likely_trips(self.loop_of[x]) - 1 if x in self.loop_of else self.values(x).span
+            for x in form.terms
+        )
+        return sum(
+            abs(weight) * span for weight, span in zip(form.terms.values(), spans, strict=True)
+        )
+
+    def rises(self, atom: Atom, loop: Loop) -> bool:
+        """Whether it moves with the loop and never falls: the number, or a quotient of that."""
+        if atom in self.loop_of or self.changes_in(atom) is not loop:
+            return self.loop_of.get(atom) is loop
+        match made_by(atom.value, op.LSHR, op.UDIV):
+            case [dividend, Constant(bits=divisor)] if divisor and not atom.signed:
+                terms = self._expand(self._forms.exact(dividend, signed=False), None).terms
+                moving = [x for x in terms if self.changes_in(x) is loop]
+                return all(terms[x] > 0 and self.rises(x, loop) for x in moving)
+        return False
 
     def values(self, atom: Atom) -> Interval:
         if loop := self.loop_of.get(atom):

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hlsgen.analysis.banking import Banking, best_bankings, padded, words
+from hlsgen.analysis.durations import Durations
 from hlsgen.analysis.patterns import Pattern, Shape, Term, reach
-from hlsgen.analysis.subscripts import Subscripts
 from hlsgen.analysis.windows import windows_of
 from hlsgen.ir.intervals import Interval
 from hlsgen.ir.storage import Memory
 from hlsgen.ir.structure import Loop
-from hlsgen.target.options import Options
 
 _UPDATE = 2
 """The cycles from a load's answer to the next load of a word that is stored in between."""
@@ -51,10 +50,9 @@ class Span(NamedTuple):
 
 
 class Traffic:
-    def __init__(
-        self, subscripts: Subscripts, options: Options, factors: Mapping[Loop, int] = {}
-    ) -> None:
-        self._subscripts, self._options, self._factors = subscripts, options, factors
+    def __init__(self, durations: Durations, factors: Mapping[Loop, int] = {}) -> None:
+        self._durations, self._factors = durations, factors
+        self._subscripts, self._options = durations.subscripts, durations.options
 
     def trips(self, loop: Loop) -> int:
         return -(-self._subscripts.likely_trips(loop) // self._factors.get(loop, 1))
@@ -127,6 +125,7 @@ class Traffic:
 
     def _through_windows(self, shape: Shape, loops: tuple[Loop, ...]) -> float:
         outer, inner = (None, *loops)[-2], loops[-1]
+        outer = None if self._durations.needs_interleaving(inner) else outer
         if not shape.offsets[1:] or not (windows := windows_of(shape, inner, outer)):
             return math.inf
         growth = 1 + max(x.columns for x in windows) / self.trips(inner)

@@ -38,8 +38,13 @@ def _clusters(numbers: Iterable[int]) -> dict[int, int]:
 def _windows(offsets: tuple[int, ...], across: int, down: int) -> list[Window]:
     cells: dict[int, dict[int, tuple[int, int]]] = {}
     for offset in offsets:
-        row = round((offset - offsets[len(offsets) // 2]) / down) if down else 0
-        column, phase = divmod(offset - row * down, across)
+        distance = offset - offsets[len(offsets) // 2]
+        if 0 < abs(down) < abs(across):
+            column = round(distance / across)
+            row, phase = divmod(offset - column * across, down)
+        else:
+            row = round(distance / down) if down else 0
+            column, phase = divmod(offset - row * down, across)
         cells.setdefault(phase, {})[offset] = row, column
     windows: dict[int, Window] = {}
     for phase, found in cells.items():

@@ -9,7 +9,7 @@ from collections import defaultdict
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.graph import FALSE, TRUE, Compute, Constant, Region, Undefined, Value
-from hlsgen.ir.structure import Conditional, Loop, substitute
+from hlsgen.ir.structure import Conditional, Loop, Variable, captures, substitute
 from hlsgen.ir.subroutines import Subroutine
 from hlsgen.ir.verifier import UnknownStructure
 from hlsgen.passes.builder import Builder
@@ -39,6 +39,14 @@ def _changing(loop: Loop) -> set[Value]:
     for before in changing:
         changing += takers.pop(before, ())
     return set(changing)
+
+
+def _used_first(loop: Loop) -> list[Variable]:
+    """Of two that end alike, the one to keep is that which the loop itself needs."""
+    if len({*loop.body.results[1:]}) == len(loop.outputs):
+        return loop.variables
+    used = {*captures(Region(loop.body.nodes, [], loop.body.results))}
+    return sorted(loop.variables, key=lambda variable: variable.before not in used)
 
 
 class _Folder:
@@ -120,7 +128,7 @@ class _Folder:
         same: dict[Value, Value] = {}
         seen: dict[tuple[Value, Value], Value] = {}
         outputs: dict[Value, Value] = {}
-        for initial, before, after, output in node.variables:
+        for initial, before, after, output in _used_first(node):
             if before not in changing:
                 same[before] = self.replaced[output] = initial
                 continue

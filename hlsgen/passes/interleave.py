@@ -29,9 +29,9 @@ def interleave(program: Program) -> bool:
     flows: dict[Loop, _Flow] = {}
     changed = False
     for loop, context in nesting.context.items():
-        if not (isinstance(loop, Loop) and context.loops and _only_reads(loop)):
+        if not (isinstance(loop, Loop) and context.loops and only_reads(loop)):
             continue
-        wanted = _invocations_to_fill(loop, options)
+        wanted = invocations_to_fill(loop, options)
         # An invocation that ends early keeps its place until all before it have ended.
         wanted *= 2 if wanted > 1 and loop not in ranges.trips else 1
         available = 1
@@ -59,17 +59,17 @@ def may_interleave(loop: Loop, program: Program) -> bool:
     context, options = program.nesting.context[loop], program.options
     if "interleave" in options.disable or options.interleave == 1 or not context.loops:
         return False
-    return _only_reads(loop) and _Flow(context.loops[-1]).is_independent(loop, context)
+    return only_reads(loop) and _Flow(context.loops[-1]).is_independent(loop, context)
 
 
-def _only_reads(loop: Loop) -> bool:
+def only_reads(loop: Loop) -> bool:
     return all(
         isinstance(node, Compute | Conditional) or (isinstance(node, Load) and not node.checks)
         for node in loop.body.walk()
     )
 
 
-def _invocations_to_fill(loop: Loop, options: Options) -> int:
+def invocations_to_fill(loop: Loop, options: Options) -> int:
     """How many invocations keep the loop's busiest port busy."""
     busiest = max(port_use(loop.body, {}).values(), default=1)
     slowest = max((longest_path(loop, cycle, options) for cycle in recurrences(loop)), default=0)

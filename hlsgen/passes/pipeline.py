@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hlsgen.ir.structure import Function
 from hlsgen.passes.balance import balance_trees
+from hlsgen.passes.collapse import collapse
 from hlsgen.passes.common_subexpressions import share_subexpressions
 from hlsgen.passes.convert_memory import check_stream_ends, convert_memory
 from hlsgen.passes.dead_nodes import eliminate_dead_nodes
@@ -90,6 +91,7 @@ PASSES: dict[str, Pass] = {
     "shorten": Pass(shorten_recurrences),
     "merge-guards": Pass(merge_guards),
     "narrow": Pass(narrow),
+    "collapse": Pass(collapse),
     "interleave": Pass(interleave),
     "updates": Pass(fuse_updates),
 }
@@ -138,6 +140,7 @@ PIPELINE: list[Step] = [
     "strength", "dead-nodes", "narrow", TIDY,
     While("flatten-xors", TIDY),
     # The shape of each loop's circuit.
+    While("collapse", TIDY),
     "shorten", "merge-guards", "dead-nodes", "interleave",
     "updates", "dead-nodes",
 ]

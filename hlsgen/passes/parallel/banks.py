@@ -46,7 +46,7 @@ def choose_banks(program: Program) -> bool:
 
 def _pace(loop: Loop, program: Program) -> int:
     """That which banks cannot quicken."""
-    subscripts, traffic = program.subscripts, Traffic(program.subscripts, program.options)
+    subscripts, traffic = program.subscripts, Traffic(program.durations)
     patterns: dict[Memory, list[Pattern]] = defaultdict(list)
     for pattern in patterns_of(subscripts.within[loop], subscripts):
         if pattern.memory.place is Place.OUTSIDE:
@@ -65,7 +65,7 @@ def _banking(memory: Memory, pace: Callable[[Loop], int], program: Program) -> B
     patterns = patterns_of(accesses, program.subscripts)
     if not any(x.shape.offsets[1:] for x in patterns):
         return None
-    supply = Traffic(program.subscripts, program.options).supply(patterns, is_on_chip, pace)
+    supply = Traffic(program.durations).supply(patterns, is_on_chip, pace)
     return next(iter(supply.bankings), None)
 
 

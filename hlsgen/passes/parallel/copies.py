@@ -141,7 +141,7 @@ def copy_in(program: Program) -> bool:
 
 def _choose(nest: Loop, program: Program) -> list[tuple[list[Pattern], Copy]]:
     """No copy is made for a pace that some other port would not keep."""
-    subscripts, traffic = program.subscripts, Traffic(program.subscripts, program.options)
+    subscripts, traffic = program.subscripts, Traffic(program.durations)
     use = program.durations.port_use([nest])
     pace: float = program.durations.cycles([nest], lambda _: False)
     if not any(port.memory.place is Place.OUTSIDE and use[port] > _GAIN * pace for port in use):

@@ -116,17 +116,22 @@ class Editor:
             gap = b.emit(op.UDIV, b.emit(op.ADD, gap, abs(counted.step) - 1), abs(counted.step))
         return b.resize(gap, POINTER_WIDTH)
 
-    def highest(self, form: Affine, around: Collection[Loop], node: Node) -> Affine | None:
-        """The most that it can be within a node, in terms that can be computed before that."""
+    def highest(
+        self, form: Affine, around: Collection[Loop], node: Node, kept: Collection[Atom] = ()
+    ) -> Affine | None:
+        """The most that it can be within a node, in terms that can be computed before that.
+
+        It keeps what changes only in the loops `around`, and the atoms that are named.
+        """
         subscripts, total = self._subscripts, Affine({}, form.constant)
         for atom, weight in form.terms.items():
             loop, end = subscripts.changes_in(atom), Affine({atom: 1})
-            if loop and loop not in around:
+            if loop and loop not in around and atom not in kept:
                 end = Affine({}, subscripts.values(atom)[weight > 0])
                 if (
                     weight > 0
                     and atom in subscripts.loop_of
-                    and self._is_counted_before(loop, node)
+                    and self._is_counted_before(loop, node, around)
                 ):
                     # The number, read as signed, stands for its last value.
                     self._lasts[last := atom._replace(signed=True)] = loop
@@ -144,7 +149,7 @@ class Editor:
         ends = [self._subscripts.bounds(part) for part in parts]
         return Interval(sum(x.low for x in ends), sum(x.high for x in ends)).shifted(form.constant)
 
-    def _is_counted_before(self, loop: Loop, node: Node) -> bool:
+    def _is_counted_before(self, loop: Loop, node: Node, around: Collection[Loop]) -> bool:
         """At run time."""
         counted, is_available = (
             self._subscripts.counts.get(loop),
@@ -152,7 +157,11 @@ class Editor:
         )
         if counted is None or loop in self._program.ranges.trips:
             return False
-        return is_available(counted.start.value, node) and is_available(counted.bound.value, node)
+        ends = counted.start.value, counted.bound.value
+        return all(
+            is_available(x, node) and not self._subscripts.nesting.loops_of(x)[len(around) :]
+            for x in ends
+        )
 
     def emit(self, b: Builder, form: Affine) -> Value:
         """Outer terms are added first, so that their sum can leave the inner loops."""

@@ -12,7 +12,6 @@ from hlsgen.analysis.traffic import Supply, Traffic
 from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Conditional, Loop
-from hlsgen.passes.interleave import may_interleave
 from hlsgen.passes.parallel.copies import affordable_bits, cheapest_copy
 from hlsgen.passes.parallel.editor import inductions
 from hlsgen.passes.parallel.lanes import can_mask, varying_in
@@ -64,7 +63,7 @@ class Nest:
             self._patterns[pattern.memory].append(pattern)
         self._all_patterns = cache(self._in_outermost)
         self.obstacle = cache(self._obstacle)
-        self._interleaves = cache(lambda loop: may_interleave(loop, program))
+        self._interleaved_nest = cache(program.durations.interleaved_nest)
 
     def _in_outermost(self, memory: Memory) -> list[Pattern]:
         """A copy on chip serves the nests beside this one too."""
@@ -95,7 +94,7 @@ class Nest:
         return chosen._replace(limit=chosen.limit or widest.limit)
 
     def _traffic(self, factors: Factors) -> Traffic:
-        return Traffic(self._subscripts, self._program.options, factors)
+        return Traffic(self._program.durations, factors)
 
     def _ways(self, factors: Factors, level: int, lanes: int) -> Iterator[Factors]:
         if level == len(self.loops) or lanes == 1:
@@ -182,10 +181,9 @@ class Nest:
             serial = lanes if durations.chain(loop) else serial
             if traffic.remaining([loop]):
                 interval = math.ceil(durations.chain(loop) * lanes) or 1
-                if interval >= _SHORTEST_INTERLEAVED and self._interleaves(loop):
-                    interval = -(
-                        -interval // traffic.runs(self._around[: self._around.index(loop)])
-                    )
+                if interval >= _SHORTEST_INTERLEAVED and (nest := self._interleaved_nest(loop)):
+                    outside = self._around[: self._around.index(nest)]
+                    interval = -(-interval // traffic.runs(outside))
                 return interval, serial
         return 1, serial
 

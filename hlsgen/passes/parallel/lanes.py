@@ -10,11 +10,12 @@ from typing import NamedTuple, TypeVar
 
 import networkx as nx
 
+from hlsgen.analysis.extremes import Extreme, extreme_of
 from hlsgen.analysis.recurrences import flow_graph
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Load, Store
 from hlsgen.ir.graph import TRUE, Compute, Constant, Node, Region, Value, made_by
-from hlsgen.ir.structure import Conditional, Loop, regions_of
+from hlsgen.ir.structure import Conditional, Loop, Variable, regions_of
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.parallel.editor import (
     FIRST,
@@ -29,6 +30,9 @@ from hlsgen.passes.parallel.editor import (
 from hlsgen.passes.program import Program
 
 _Simple = TypeVar("_Simple", bound=Node)
+_Values = dict[Value, Value]
+_Offer = tuple[Value, _Values]
+"""A mask, and what its lane offers to each variable."""
 _ACCUMULATING = {op.ADD: op.ADD, op.SUB: op.ADD, op.OR: op.OR, op.XOR: op.XOR}
 """Operations by their families. Each leaves its first operand as it is, if its second is 0."""
 
@@ -87,6 +91,7 @@ def widen(loop: Loop, factor: int, last: Value, jams: bool, is_whole: bool = Fal
     """
     outside, b = Builder(loop.location), Builder(loop.location)
     old, counters, varying = loop.body, inductions(loop), varying_in(loop) if jams else None
+    extreme = extreme_of(loop)
     carried = finish_counters(outside, loop, last)
     loop.body = Region(b.nodes, results=[TRUE])
     loop.variables = []
@@ -105,12 +110,10 @@ def widen(loop: Loop, factor: int, last: Value, jams: bool, is_whole: bool = Fal
     state = {x.before: x.initial if last_turn == FIRST else x.before for x in carried}
     if jams:
         _Lanes(twins, varying).copy(b, old.nodes, masks)
-    for twin, mask in () if jams else zip(twins, masks, strict=True):
-        lanes = _Lanes([twin | state], None)
-        lanes.copy(b, old.nodes, [mask])
-        state = {
-            x.before: _choose(b, mask, lanes.twin(0, x.after), state[x.before]) for x in carried
-        }
+    else:
+        state = _in_turn(
+            b, old.nodes, carried, state, list(zip(twins, masks, strict=True)), extreme
+        )
 
     if last_turn == FIRST:
         results = (Compute(op.COPY, [state[x.before]], x.output, loop.location) for x in carried)
@@ -123,6 +126,45 @@ def widen(loop: Loop, factor: int, last: Value, jams: bool, is_whole: bool = Fal
     most = loop.directives.most_trips
     loop.directives = replace(loop.directives, most_trips=most and -(-most // factor))
     return [*outside.nodes, loop]
+
+
+def _in_turn(
+    b: Builder,
+    nodes: list[Node],
+    carried: list[Variable],
+    state: _Values,
+    lanes: list[tuple[_Values, Value]],
+    extreme: Extreme | None,
+) -> _Values:
+    """Each lane begins with what the last has left. Gives what they all leave."""
+    offers, first = [], state
+    for counters, mask in lanes:
+        lane = _Lanes([counters | state], None)
+        lane.copy(b, nodes, [mask])
+        state = {
+            x.before: _choose(b, mask, lane.twin(0, x.after), state[x.before]) for x in carried
+        }
+        if extreme:
+            offers.append((mask, {x: lane.twin(0, offer) for x, offer in extreme.offers.items()}))
+    return (
+        state | _better(b, extreme, (TRUE, first), _best(b, extreme, offers))[1]
+        if extreme
+        else state
+    )
+
+
+def _best(b: Builder, extreme: Extreme, offers: list[_Offer]) -> _Offer:
+    """By a tree, in which ties go as they would in turn."""
+    if not (half := len(offers) // 2):
+        return offers[0]
+    return _better(b, extreme, _best(b, extreme, offers[:half]), _best(b, extreme, offers[half:]))
+
+
+def _better(b: Builder, extreme: Extreme, earlier: _Offer, later: _Offer) -> _Offer:
+    (is_real, old), (exists, new), key = earlier, later, next(iter(extreme.offers))
+    holds = b.emit(extreme.test, *[new[key], old[key]][:: 1 if extreme.offer_is_left else -1])
+    takes = b.emit(op.AND, holds if extreme.takes_if else b.invert(holds), exists)
+    return is_real, {x: b.emit(op.SELECT, takes, new[x], old[x]) for x in new}
 
 
 def _choose(b: Builder, condition: Value, new: Value, old: Value) -> Value:

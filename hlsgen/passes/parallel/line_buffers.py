@@ -88,6 +88,8 @@ def _outer(inner: Loop, program: Program) -> Loop | None:
     outer = next(reversed(nesting.context[inner].loops), None)
     if outer is None or outer not in subscripts.counts or subscripts.inner[outer][1:]:
         return None
+    if program.durations.needs_interleaving(inner):
+        return None
     count, guards = subscripts.counts[inner], nesting.context[inner].conditions
     needed = [condition for condition, _ in guards[len(nesting.context[outer].guards) :]]
     needed += [] if inner in program.ranges.trips else [count.start.value, count.bound.value]

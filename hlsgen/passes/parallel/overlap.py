@@ -36,13 +36,14 @@ _Wait = tuple[Effect, Effect, Loop | None]
 
 
 class _Sweep(NamedTuple):
-    """Accesses whose addresses rise with each iteration of `loop`, once `sign` is applied."""
+    """Accesses whose addresses rise with the iterations of `loop`, once `sign` is applied."""
 
     loop: Loop
     accesses: list[Access]
     sign: int
     forms: list[Affine]
-    stride: int
+    rising: Affine
+    """The part of each form that does so. The rest is bounded, or stands still."""
 
 
 class _Relay(NamedTuple):
@@ -202,59 +203,61 @@ class _Overlapper:
         for loop in context[accesses[0]].loops[depth:]:
             if not all(loop in context[x].loops for x in accesses):
                 return None
-            moving = {
-                atom for x in forms for atom in x.terms if subscripts.changes_in(atom) is loop
-            }
-            if moving or at_once:
-                stride, *others = {subscripts.stride(form, loop) for form in forms}
-                if others or moving != {subscripts.number(loop)}:
+            rising, *others = {self._monotone_part(form, loop) for form in forms}
+            if rising.terms or others or at_once:
+                sign, *mixed = {1 if x > 0 else -1 for x in rising.terms.values()} or (0,)
+                if others or mixed or not sign:
                     return None
-                sign = 1 if stride > 0 else -1
-                return _Sweep(
-                    loop, accesses, sign, [ZERO.plus(x, sign) for x in forms], abs(stride)
-                )
+                forms = [ZERO.plus(x, sign) for x in forms]
+                return _Sweep(loop, accesses, sign, forms, ZERO.plus(rising, sign))
         return None
 
+    def _monotone_part(self, form: Affine, loop: Loop) -> Affine:
+        return Affine({x: n for x, n in form.terms.items() if self._subscripts.rises(x, loop)})
+
     def _gains(self, leader: Node, follower: Node, behind: _Sweep) -> bool:
-        durations, trips = self._program.durations, self._subscripts.likely_trips
+        durations, spread = self._program.durations, self._subscripts.likely_spread
         first, second = durations.cycles([leader]), durations.cycles([follower])
-        inner = [x for x in self._subscripts.within[behind.loop] if x in behind.accesses]
-        depth = len(self._nesting.context[behind.loop].loops)
+        around = (None, *self._nesting.context[behind.loop].loops)
+        rests = (form.plus(behind.rising, -1).terms.items() for form in behind.forms)
         lead = max(
-            sum(abs(self._subscripts.stride(form, x)) * (trips(x) - 1) for x in loops[depth + 1 :])
-            for form, loops in zip(
-                behind.forms, (self._nesting.context[x].loops for x in inner), strict=True
-            )
+            spread(Affine({x: n for x, n in rest if self._subscripts.changes_in(x) not in around}))
+            for rest in rests
         )
-        swept = behind.stride * trips(behind.loop)
-        gain = (
-            min(first, durations.cycles([behind.loop])) * (swept - behind.stride) / (swept + lead)
-        )
+        swept = spread(behind.rising)
+        gain = min(first, durations.cycles([behind.loop])) * swept / (swept + lead + 1)
         gain = min(gain, first + second - durations.cycles([leader, follower]))
         return gain >= max(_LEAST_GAIN * (first + second), _LEAST_CYCLES)
 
     def _ends(self, ahead: _Sweep, behind: _Sweep) -> tuple[Affine, Affine] | None:
         below = self._highest(ahead, [ZERO.plus(x, -1) for x in ahead.forms])
         needed = self._highest(behind, behind.forms)
+        stride = self._subscripts.stride(ahead.rising, ahead.loop)
         if below is None or needed is None:
             return None
-        ends = ZERO.plus(below, -1).shifted(ahead.stride), needed.shifted(1)
+        ends = ZERO.plus(below, -1).shifted(stride), needed.shifted(1)
         is_narrow = all(
             abs(x) >> _WIDEST_COUNTER == 0 for end in ends for x in self.editor.bounds(end)
         )
         return ends if is_narrow else None
 
     def _highest(self, sweep: _Sweep, forms: list[Affine]) -> Affine | None:
-        loop, highest = sweep.loop, None
-        around = (*self._nesting.context[loop].loops, loop)
+        """The most that any of them can be in one iteration."""
+        loop, highest, first = sweep.loop, None, self._first_of(sweep)
+        around = self._nesting.context[loop].loops
         for terms in dict.fromkeys(Affine(x.terms) for x in forms):
             offset = max(x.constant for x in forms if x.terms == terms.terms)
-            if (end := self.editor.highest(terms.shifted(offset), around, loop)) is None:
+            end = self.editor.highest(terms.shifted(offset), around, first, sweep.rising.terms)
+            if end is None:
                 return None
             if highest and end.terms != highest.terms:
                 return None
             highest = max(end, highest or end, key=lambda x: x.constant)
         return highest
+
+    def _first_of(self, sweep: _Sweep) -> Node:
+        first = min(sweep.accesses, key=self._nesting.order.__getitem__)
+        return self._nesting.outermost(first, sweep.loop)
 
     def _follow(
         self, leader: Node, ahead: _Sweep, behind: _Sweep, final: Affine, needed: Affine
@@ -267,7 +270,7 @@ class _Overlapper:
         editor.after[leader].append(finish := Advance(progress, Constant(width, high), place))
         b = editor.behind(ahead.loop.body.nodes[-1])
         b.nodes.append(step := Advance(progress, b.resize(editor.emit(b, final), width), place))
-        b = editor.ahead_of(behind.loop.body.nodes[0])
+        b = editor.ahead_of(self._first_of(behind))
         b.nodes.append(wait := Await(progress, b.resize(editor.emit(b, needed), width), place))
         around = next(reversed(self._nesting.context[leader].loops), None)
         self.waits += [

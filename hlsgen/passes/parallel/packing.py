@@ -34,6 +34,14 @@ class _Run(NamedTuple):
     grain: int = 1
 
 
+def _rest(b: Builder, dividend: Value, quotient: Value, divisor: int) -> Value:
+    """The remainder, with no second division, and no wider than it is."""
+    low_bits = padded(divisor) - 1
+    if divisor == padded(divisor):
+        return b.emit(op.AND, dividend, low_bits)
+    return b.emit(op.AND, b.emit(op.SUB, dividend, b.emit(op.MUL, quotient, divisor)), low_bits)
+
+
 class Packer:
     def __init__(
         self, editor: Editor, subscripts: Subscripts, memory: Memory, banking: Banking
@@ -94,13 +102,10 @@ class Packer:
         place = b.resize(place, 64)
         block = b.emit(op.UDIV, place, banking.block)
         turn = b.emit(op.UDIV, block, banking.banks)
-        skipped_words = b.emit(op.MUL, b.emit(op.SUB, block, turn), banking.block)
-        word = b.emit(op.SUB, place, skipped_words)
-        if padded(banking.period) == banking.period:
-            word = b.emit(
-                op.OR, b.emit(op.MUL, turn, banking.block), b.emit(op.UREM, place, banking.block)
-            )
-        bank = b.emit(op.SUB, block, b.emit(op.MUL, turn, banking.banks))
+        word = b.emit(
+            op.ADD, b.emit(op.MUL, turn, banking.block), _rest(b, place, block, banking.block)
+        )
+        bank = _rest(b, block, turn, banking.banks)
         return b.emit(op.ADD, word, emit(turns)), b.resize(bank, bits)
 
     def _slid(self, b: Builder, run: _Run, lanes: list[Value]) -> list[Value]:
