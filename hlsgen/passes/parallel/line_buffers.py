@@ -32,6 +32,8 @@ class _Plan(NamedTuple):
     inner: Loop
     outer: Loop | None
     windows: list[tuple[Pattern, Window]]
+    may_run_once: bool
+    """The inner loop may, and a line needs two words at least."""
 
     @property
     def rows(self) -> int:
@@ -39,8 +41,8 @@ class _Plan(NamedTuple):
 
     @property
     def columns(self) -> int:
-        """A line needs two words at least."""
-        return max(bool(self.rows), *(window.columns for _, window in self.windows))
+        least = int(self.may_run_once and self.rows > 0)
+        return max(least, *(window.columns for _, window in self.windows))
 
 
 def buffer_lines(program: Program) -> bool:
@@ -69,7 +71,7 @@ def _plan(inner: Loop, program: Program) -> _Plan | None:
     for outer in dict.fromkeys([None, _outer(inner, program)]):
         windows = [(x, each) for x in patterns for each in _windows(x, inner, outer, program)]
         if any(window.lags.keys() - {window.lead} for _, window in windows):
-            plan = _Plan(inner, outer, windows)
+            plan = _Plan(inner, outer, windows, program.ranges.trips.get(inner, 1) == 1)
             plans += [plan] * (bool(plan.rows) == bool(outer))
     best = min(plans, key=lambda plan: _cycles(plan, program), default=None)
     if best is None:
