@@ -27,6 +27,9 @@ _MOST_SOLVER_STEPS = 200_000
 
 It is ten times what the hardest query of `examples/` and `tests/cases/` takes, which is 15 ms.
 """
+_LARGE_MODULUS, _MANY_WRAPS = 16, 4
+_MOST_HARD_QUESTIONS = 24
+"""Those with so many values that may wrap at so many bits. Each takes isl a tenth of a second."""
 _MOST_GUARDS = 8
 """For each access: a test at each end of four dimensions. isl's time grows with their cube."""
 _MOST_GUARD_VALUES = 8 * _MOST_GUARDS
@@ -48,6 +51,7 @@ class Dependences:
         self.stepping: dict[Value, tuple[Loop, Variable, int]] = {}
         """Each variable that moves by a constant step, by its `before`."""
         self._confined: set[Atom] = set()
+        self._hard_questions: set[str] = set()
         self._addresses: dict[Access, Affine] = {}
         self._relations: dict[tuple[Value, bool], list[_Relation]] = {}
         for node in function.body.walk():
@@ -131,7 +135,13 @@ class Dependences:
             return plain
         common = self.nesting.common_loops(first, second)
         same = common if carrier is None else common[: common.index(carrier)]
-        return _Collision(self, same).is_possible(first, second, carrier, within)
+        collision = _Collision(self, same)
+        points = collision.points(first, second, carrier, within)
+        if collision.wraps >= _MANY_WRAPS and points not in self._hard_questions:
+            if len(self._hard_questions) == _MOST_HARD_QUESTIONS:
+                return True
+            self._hard_questions.add(points)
+        return _is_satisfiable(points)
 
     def plain_answer(
         self, first: Access, second: Access, carrier: Loop | None = None
@@ -171,10 +181,11 @@ class _Collision:
         self.names: dict[tuple[object, int], str] = {}
         self.mentioned: set[Value] = set()
         self.constraints: list[str] = []
+        self.wraps = 0
 
-    def is_possible(
+    def points(
         self, first: Access, second: Access, carrier: Loop | None, within: int | None
-    ) -> bool:
+    ) -> str:
         one, other = self.dependences.address(first), self.dependences.address(second)
         # With only the constants' difference in the text, unrolled accesses share their answers.
         terms = self._text(Affine(one.terms), 1)
@@ -198,7 +209,7 @@ class _Collision:
                     f"{self._text(left, side)} {sign} {self._text(right, side)}"
                 )
         unknowns = ", ".join(self.names.values())
-        return _is_satisfiable(f"{{ [{unknowns}] : {' and '.join(self.constraints)} }}")
+        return f"{{ [{unknowns}] : {' and '.join(self.constraints)} }}"
 
     def _side_of(self, loops: tuple[Loop, ...], side: int) -> int:
         return 0 if loops == self.same[: len(loops)] else side
@@ -228,6 +239,7 @@ class _Collision:
         return self.names[atom, side]
 
     def _congruent(self, name: str, text: str, bits: int) -> None:
+        self.wraps += bits >= _LARGE_MODULUS
         self.constraints.append(f"{name} = {text} + {1 << bits}*{self._fresh(object(), 0)}")
 
     def _define(self, atom: Atom, side: int) -> None:

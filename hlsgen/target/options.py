@@ -121,9 +121,10 @@ class Options:
         return max((self.bus_width or 0) // 8 // memory.word_size, 1) if is_wide else 1
 
     def read_delay(self, memory: Memory) -> float:
-        """When a RAM's word settles, once it is picked from its bus."""
-        levels = (self.bus_lanes(memory).bit_length() + 1) // 2 * (self.bus_lanes(memory) > 1)
-        return self.delays.ram_read + levels * self.delay((("select", memory.width),))
+        """When a RAM's word settles. Picked from a wide bus, it has time only to reach a register."""
+        if self.bus_lanes(memory) == 1 or not self.is_clocked:
+            return self.delays.ram_read
+        return max(self.budget - self.gate, self.delays.ram_read)
 
     def equip(self, memory: Memory) -> Memory:
         """Gives a new memory its kind and its latency."""

@@ -67,7 +67,7 @@ def test_bounds_that_are_known_only_at_run_time(options):
         taken = compiled.simulate(a, b, c, n).cycles
         assert (c[:n, :n] == a[:n, :n].astype(int) @ b[:n, :n]).all()
         assert (c == -1).sum() == 13 * 13 - n * n
-    assert taken < 13**3 / 2
+    assert taken < 0.6 * 13**3
 
 
 @kernel

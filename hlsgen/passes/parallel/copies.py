@@ -72,7 +72,8 @@ def cheapest_copy(
                 if is_in_order
                 else 1
             )
-            once = -(-span.likely // lanes)
+            straddles = any(x % lanes for x in (span.low, *(term.weight for term in span.outer)))
+            once = -(-span.likely // lanes) + straddles
             cycles = span.runs * once * (1 if memory.kind.is_ram else passes)
             startup = passes * (once + _OVERHEAD) + memory.latency
             copies.append(Copy(span, lanes, max(cycles, startup), startup))

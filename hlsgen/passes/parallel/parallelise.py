@@ -60,9 +60,11 @@ def _describe(nest: Nest, estimate: Estimate, allowed: int) -> str:
 
 
 def _hindrance(nest: Nest, estimate: Estimate) -> str:
-    if estimate.limit:
+    blocked = [
+        f"the loop on {_line(loop)} {obstacle}"
+        for loop in nest.loops
+        if (obstacle := nest.obstacle(loop, nest.jams(loop, estimate.factors)))
+    ]
+    if estimate.limit and len(blocked) < len(nest.loops):
         return f"{estimate.limit} sets the pace"
-    for loop in nest.loops:
-        if obstacle := nest.obstacle(loop, nest.jams(loop, estimate.factors)):
-            return f"the loop on {_line(loop)} {obstacle}"
-    return "that is all that it has"
+    return blocked[0] if blocked else "that is all that it has"
