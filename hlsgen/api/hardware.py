@@ -16,6 +16,7 @@ from hlsgen.dataflow.wiring import Origin
 from hlsgen.errors import Failure, Refused
 from hlsgen.ir.calls import Call, Source
 from hlsgen.report.figures import Figures, Share
+from hlsgen.report.fit import check_fits
 from hlsgen_boards import bitstream, catalogue, devices, synthesis
 from hlsgen_boards.errors import BoardError, MissedTiming
 from hlsgen_boards.link import Link
@@ -101,6 +102,7 @@ def _figures(compiled: Compiled, result: synthesis.Synthesis) -> Figures:
 
 
 def synthesise(compiled: Compiled, progress: Progress, seeds: Sequence[int] = (1, 2, 3)) -> Figures:
+    check_fits(compiled)
     options = compiled.options
     circuit, device = compiled.new_circuit(), devices.device(options.device)
     wrapper = None
@@ -136,6 +138,7 @@ def build(
     with _as_our_errors(), _writing_in(directory):
         bitstream.discard(compiled.interface.name, catalogue.board(board), directory)
         _check_fits_a_shell(compiled)
+        check_fits(compiled)
         try:
             result = bitstream.build(
                 compiled.new_circuit(),

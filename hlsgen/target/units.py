@@ -198,7 +198,7 @@ _WIDEST_WHOLE_FACTOR = 64
 """Any integer type of the front ends, and well short of those that convert to infinity."""
 
 
-def _whole_bits(factor: Value) -> int:
+def whole_bits(factor: Value) -> int:
     """The width of the integer that `factor` is converted from, or 0."""
     source = made_by(factor, op.UTOF, op.STOF)
     return source[0].width if source and source[0].width <= _WIDEST_WHOLE_FACTOR else 0
@@ -208,7 +208,7 @@ def scales_cheaply(factor: Value) -> bool:
     """Whether `fscale` by this factor is smaller than `fmul`."""
     if isinstance(factor, Constant):
         return op.is_normal(factor.bits, factor.width)
-    return bool(_whole_bits(factor))
+    return bool(whole_bits(factor))
 
 
 def _float_scale(node: Compute, options: Options) -> list[Step]:
@@ -218,7 +218,7 @@ def _float_scale(node: Compute, options: Options) -> list[Step]:
     if isinstance(factor, Constant):
         unit = arithmetic.float_multiply_constant(width, factor.bits, dsp_width=dsp_width)
         return _on_first(unit)
-    return arithmetic.float_multiply_whole(width, _whole_bits(factor), dsp_width=dsp_width)
+    return arithmetic.float_multiply_whole(width, whole_bits(factor), dsp_width=dsp_width)
 
 
 def _float_scale_luts(node: Compute) -> float:
@@ -228,7 +228,7 @@ def _float_scale_luts(node: Compute) -> float:
         return HARDWARE[op.FMUL].luts(node)
     if isinstance(factor, Constant):
         return width * (2 if op.is_power_of_two(factor.bits, width) else 8)
-    return width * min(8 + _whole_bits(factor) / 4, 15)
+    return width * min(8 + whole_bits(factor) / 4, 15)
 
 
 def _shift_luts(node: Compute) -> float:
