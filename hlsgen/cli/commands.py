@@ -17,6 +17,7 @@ from hlsgen.process.task import Task
 from hlsgen.process.terminal import say
 from hlsgen.report import summary
 from hlsgen.report.figures import Figures
+from hlsgen.report.fit import notes
 from hlsgen.report.graph import to_dot
 
 
@@ -65,7 +66,7 @@ def _sim(job: Job) -> None:
 
     def prepare(source: Source) -> tuple[Executor, Callable[[], int]]:
         compiled, settings = job.compile(source), job.settings
-        for note in compiled.function.notes:
+        for note in notes(compiled):
             say(f"note: {note}")
         if settings.vcd:
             settings = replace(settings, vcd=_numbered(Path(settings.vcd), len(simulations)))
@@ -125,7 +126,7 @@ def _report_figures(job: Job, design: Design, compiled: Compiled, figures: Figur
 
 
 def _synth(job: Job) -> None:
-    design, compiled = job.design()
+    design, compiled = job.design(must_fit=True)
     figures = design.synthesise(say)
     _report_figures(job, design, compiled, figures)
     if not figures.meets_timing:
@@ -136,7 +137,7 @@ def _synth(job: Job) -> None:
 
 
 def _build(job: Job) -> None:
-    design, compiled = job.design()
+    design, compiled = job.design(must_fit=True)
     figures = design.build(job.given["directory"], program="program" in job.given, progress=say)
     _report_figures(job, design, compiled, figures)
     say(f"wrote {figures.bitstream}")

@@ -57,7 +57,7 @@ class Job:
     def _pick(self, kind: Any) -> dict[str, Any]:
         return {x.name: self.given[x.name] for x in fields(kind) if x.name in self.given}
 
-    def compile(self, source: Source) -> Compiled:
+    def compile(self, source: Source, options: Options | None = None) -> Compiled:
         def progress(stage: str) -> None:
             self.ticker(f"compiling {source.name}: {stage}")
 
@@ -69,13 +69,13 @@ class Job:
             procedure = source.translate()
             self.arrays += procedure.arrays
             observer = dump if self.given.get("dump") else None
-            return compile_procedure(procedure, self.options, observer, progress)
+            return compile_procedure(procedure, options or self.options, observer, progress)
 
-    def design(self) -> tuple[Design, Compiled]:
+    def design(self, must_fit: bool = False) -> tuple[Design, Compiled]:
         source = self.program.source(self.options.may_alias)
         compiled = self.compile(source)
         check_array_names(self.options, self.arrays)
-        for line in summary.summary(compiled):
+        for line in summary.summary(compiled, refuses=must_fit):
             say(line)
         return Design(source, compiled, self.settings, self.given.get("board")), compiled
 

@@ -11,6 +11,7 @@ from hlsgen.report.profile import Profile, Rate
 from hlsgen.report.remedies import Remedies
 from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import varies
+from hlsgen.report.widening import Widening
 
 _TELLING_SHARE = 0.25
 """A cause is named if it accounts for this much of the lost cycles."""
@@ -60,6 +61,12 @@ class Finding:
         return max([own, *(x.needed for x in self.inner)])
 
     @property
+    def may_widen(self) -> bool:
+        """Whether it is innermost, and nothing but ports holds it up."""
+        is_free = self.limit in (Limit.NONE, Limit.PORT) and self.report.invocations == 1
+        return is_free and not self.inner and all(x.kind == Limit.PORT for x, _ in self.causes)
+
+    @property
     def is_at_full_rate(self) -> bool:
         """Whether nothing within holds it up, and its innermost loops begin one a cycle."""
         if self.inner:
@@ -85,6 +92,10 @@ def findings(compiled: Compiled, profile: Profile | None, stalls: Stalls | None)
         finding.remedies = list(dict.fromkeys(advice))
         finding.verdict = _verdict(finding)
         found.insert(0, finding)
+    widening, longest = Widening(compiled), max((x.needed for x in found if not x.inner), default=0)
+    for finding in found:
+        if finding.may_widen and finding.needed >= _TELLING_SHARE * longest:
+            finding.remedies += widening.for_loop(finding.loop)
     return found
 
 

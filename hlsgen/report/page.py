@@ -11,14 +11,17 @@ from markupsafe import Markup
 
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Location
-from hlsgen.ir.storage import Memory
+from hlsgen.ir.storage import Memory, Port
 from hlsgen.lowering.rates import Limit
 from hlsgen.report.advice import Finding, findings
+from hlsgen.report.blocks import dsp_uses, ram_uses, total
+from hlsgen.report.decisions import decisions
 from hlsgen.report.figures import Figures
+from hlsgen.report.fit import notes
 from hlsgen.report.graph import COLOURS, Vertex, draw
 from hlsgen.report.listing import listings
 from hlsgen.report.markup import render
-from hlsgen.report.profile import Profile, guesses
+from hlsgen.report.profile import Profile, guesses, port_of
 from hlsgen.report.savings import regions, shared_units
 from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import summary
@@ -37,6 +40,7 @@ class _Margin:
     limits: list[str] = field(default_factory=list)
     causes: list[tuple[Cause, int]] = field(default_factory=list)
     """The worst first."""
+    decisions: list[str] = field(default_factory=list)
 
 
 class _Port(NamedTuple):
@@ -46,6 +50,8 @@ class _Port(NamedTuple):
     loads: int
     stores: int
     sites: list[Location]
+    read_ports: int
+    bus_lanes: int
 
 
 class _Page:
@@ -57,6 +63,7 @@ class _Page:
         self.findings = findings(compiled, self.profile, stalls)
         places = [function.location, *(x.location for x in compiled.graph.elements)]
         places += [loop.location for loop in compiled.graph.loops]
+        places += [decision.location for decision in function.decisions]
         self.listings = listings(filter(None, places))
         self._files = {listing.file: number for number, listing in enumerate(self.listings)}
 
@@ -76,6 +83,8 @@ class _Page:
                 margins[self.anchor(finding.culprit)].limits.append(finding.limit)
         for cause, cycles in self.causes:
             margins[self.anchor(cause.location)].causes.append((cause, cycles))
+        for location, text in self.compiled.function.decisions:
+            margins[self.anchor(location)].decisions.append(text)
         return margins
 
     def worst_causes(self) -> list[tuple[Cause, int]]:
@@ -86,9 +95,12 @@ class _Page:
         graph = self.compiled.graph
         counts = Counter[tuple[Memory, bool]]()
         sites: dict[Memory, dict[str, Location]] = defaultdict(dict)
+        readers: dict[Memory, set[Port]] = defaultdict(set)
         for element in graph.elements:
             if access := element.access:
                 counts[access] += 1
+                if not access[1]:
+                    readers[access[0]].add(port_of(element))
                 if element.location:
                     sites[access[0]][self.anchor(element.location)] = element.location
         for memory in graph.memories:
@@ -102,6 +114,8 @@ class _Page:
                     loads,
                     stores,
                     sorted(sites[memory].values()),
+                    len(readers[memory]),
+                    self.compiled.options.bus_lanes(memory),
                 )
 
     def details(self, vertex: Vertex) -> dict[str, str]:
@@ -133,7 +147,10 @@ def page(
         version=version("hlsgen"),
         options=compiled.options,
         graph=compiled.graph,
-        notes=compiled.function.notes,
+        notes=notes(compiled),
+        decisions=decisions(compiled.function),
+        dsps=total(dsp_uses(compiled)),
+        brams=total(ram_uses(compiled)),
         profile=view.profile,
         findings=view.findings,
         causes=view.worst_causes(),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Location
-from hlsgen.ir.storage import Memory
+from hlsgen.ir.storage import Memory, Port
 from hlsgen_sim import Outcome
 
 _TOLERANCE = 1.1
@@ -71,10 +71,12 @@ class Profile:
         }
         self.accesses = Counter[tuple[Memory, bool]]()
         """By memory, and by whether they write."""
+        self._turns = Counter[Port]()
         self.iterations, self._busy = Counter[df.Loop | None](), Counter[df.Loop | None]()
         for element in compiled.graph.elements:
             if access := element.access:
                 self.accesses[access] += self.firings(element)
+                self._turns[port_of(element)] += self.firings(element)
             loop = element.loop
             # A loop's exit lies outside it, yet sends every iteration but the last to a sink.
             is_exit = element.leaves is not None
@@ -98,7 +100,21 @@ class Profile:
         return loop is None or (self._siblings[loop.outer] == 1 and self._is_alone(loop.outer))
 
     def port_cycles(self, memory: Memory, writes: bool) -> int:
-        """The cycles that accesses took of the port that a read, or a write, would use."""
-        if memory.kind.is_ram:
-            return self.accesses[memory, writes]
-        return self.requests[memory]
+        """The cycles that accesses took of the port for writes, or of the busiest for reads."""
+        if not memory.kind.is_ram:
+            return self.requests[memory]
+        if writes:
+            return self.accesses[memory, True]
+        ports = (x for x in self._turns if x.memory is memory and x != memory.port_for(writes=True))
+        return max(map(self._turns.__getitem__, ports), default=0)
+
+    def cycles_at_port(self, access: df.Element) -> int:
+        """The cycles that all accesses took of the port that this one uses."""
+        port = port_of(access)
+        return self._turns[port] if port.memory.kind.is_ram else self.requests[port.memory]
+
+
+def port_of(element: df.Element) -> Port:
+    """Of an access. One that goes through a queue names no port of its own."""
+    assert element.access
+    return element.port or element.access[0].port_for(writes=element.access[1])

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.dataflow.roles import Wait
-from hlsgen.ir.storage import Memory, Ordering
+from hlsgen.ir.storage import Memory, Ordering, Port
 from hlsgen.lowering.rates import Limit, LoopReport
-from hlsgen.report.stalls import Cause
+from hlsgen.report.profile import port_of
+from hlsgen.report.stalls import FOLLOWING, Cause
 
 _SLOW_MEMORY = 4
 """The latency from which a load-store queue can win back the cycles that it adds to each load."""
@@ -62,6 +63,8 @@ class Remedies:
                 yield from self._unit(loop)
             case "latency" if memory:
                 yield from self._quicker_memory(memory)
+            case _ if cause.kind == FOLLOWING:
+                yield "It keeps pace with the loop that fills its array, so speed that one up."
             case Wait.FULL_CHANNEL:
                 yield "Deepen the channel, or speed up whatever reads it."
             case Wait.EMPTY_CHANNEL:
@@ -89,14 +92,13 @@ class Remedies:
 
     def _gains_from_ram(self, loop: df.Loop) -> bool:
         """Whether the loop would be quicker if reads and writes had a port each."""
-        found = Counter(filter(None, (x.access for x in self._within(loop))))
-
-        def cycles(memory: Memory, is_ram: bool) -> int:
-            counts = found[memory, False], found[memory, True]
-            return max(counts) if is_ram else sum(counts)
-
-        now = max((cycles(x, x.kind.is_ram) for x, _ in found), default=0)
-        return bool(found) and all(cycles(x, is_ram=True) < now for x, _ in found)
+        now, then = Counter[Port](), Counter[tuple[Port, bool]]()
+        for element in self._within(loop):
+            if access := element.access:
+                port = port_of(element)
+                now[port] += 1
+                then[port, access[1]] += 1
+        return bool(now) and max(then.values()) < max(now.values())
 
     def _recurrence(self, loop: df.Loop) -> Iterator[str]:
         cycle = self._reports[loop].cycle
@@ -185,5 +187,6 @@ def _fewer_accesses(memory: Memory) -> Iterator[str]:
         yield f"{names} share a port because they may overlap. Kept apart, each gets its own."
     yield (
         f"Make fewer accesses to `{memory.name}` in an iteration: keep a value in a variable, or "
-        "split the array into several, each of which gets a port."
+        "index it by the loops' counters, so that the compiler can keep or pack neighbours. "
+        "Otherwise split the array into several, each of which gets a port."
     )

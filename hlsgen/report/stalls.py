@@ -19,6 +19,8 @@ from hlsgen.report.profile import Profile, Rate
 
 _SATURATED = 0.9
 """The share of a loop's cycles in which a port must be in use to be what holds the loop up."""
+FOLLOWING = "another loop"
+"""The kind of a wait for a loop that runs beside this one, and ahead of it."""
 
 
 class Cause(NamedTuple):
@@ -116,12 +118,14 @@ class Stalls:
 
     def _has_rivals(self, element: df.Element) -> bool:
         access, profile = element.access, self._profile
-        return access is not None and profile.port_cycles(*access) > profile.firings(element)
+        return access is not None and profile.cycles_at_port(element) > profile.firings(element)
 
     def _is_saturated(self, element: df.Element) -> bool:
         access, profile = element.access, self._profile
         rate = element.loop and profile.rate(element.loop)
-        return bool(access and rate and profile.port_cycles(*access) >= _SATURATED * rate.cycles)
+        if not (access and rate):
+            return False
+        return profile.cycles_at_port(element) >= _SATURATED * rate.cycles
 
     def _is_contended(self, element: df.Element) -> bool:
         report = element.loop and self._reports[element.loop]
@@ -136,6 +140,8 @@ class Stalls:
         element = channel.producer
         if element.leaves:
             return _loop(element.leaves)
+        if isinstance(element, df.Await) and self._stalls[element.input] > self._stalls[channel]:
+            return self._refusal(element)
         # An element that only keeps tokens in order is late because of the tokens before.
         if element.obstacle and element.obstacle.kind not in (Wait.MEMORY_ORDER, Wait.INTERLEAVING):
             return self._refusal(element)
@@ -167,6 +173,8 @@ class Stalls:
         """Why an element that has its inputs, and whose outputs are free, does not fire."""
         place = element.location
         obstacle = element.obstacle
+        if obstacle and isinstance(element, df.Await):
+            return Cause(FOLLOWING, obstacle.what, place)
         # A request for a decoupled load needs its memory's port as well as room.
         if obstacle and obstacle.kind is not Wait.FULL_CHANNEL:
             return Cause(obstacle.kind, obstacle.what, place)
@@ -177,7 +185,7 @@ class Stalls:
                 what = f"an earlier store to the same element of `{name}`"
                 return Cause("memory order", what, place, memory=access[0])
             # Each cycle that it loses at the arbiter is one that another access wins.
-            won = self._profile.port_cycles(*access) - self._profile.firings(element)
+            won = self._profile.cycles_at_port(element) - self._profile.firings(element)
             if won and (is_saturated or self._stalls[element.inputs[0]] <= won):
                 what = f"the port of `{name}`, which other accesses use"
                 return Cause("port", what, place, memory=access[0])

@@ -7,6 +7,8 @@ from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.ir.storage import Ordering
 from hlsgen.lowering.rates import Limit, LoopReport
+from hlsgen.report.decisions import decisions
+from hlsgen.report.fit import notes
 from hlsgen.report.markup import counted
 from hlsgen.report.savings import regions, shared_units
 
@@ -34,15 +36,13 @@ def describe_loop(loop: LoopReport) -> str:
     return text
 
 
-def summary(compiled: Compiled) -> Iterator[str]:
+def summary(compiled: Compiled, refuses: bool = False) -> Iterator[str]:
     function = compiled.function
-    yield from (f"note: {note}" for note in function.notes)
+    yield from (f"note: {note}" for note in notes(compiled, refuses))
     for loop in compiled.loops:
         yield f"{loop.location}: loop, {describe_loop(loop)}"
-    for location, text in sorted(
-        function.decisions, key=lambda x: x.location.line if x.location else 0
-    ):
-        yield f"{location}: {text}"
+    for location, text in decisions(compiled.function):
+        yield f"{location}: {text}" if location else text
     for element in compiled.graph.elements:
         if element.guess:
             yield f"{element.location}: guesses that {element.guess[0]}"
@@ -79,4 +79,8 @@ def to_json(compiled: Compiled) -> dict[str, Any]:
             for unit in shared_units(compiled.graph)
         ],
         "orderings": compiled.function.orderings,
+        "decisions": [
+            {"line": location.line if location else None, "text": text}
+            for location, text in decisions(compiled.function)
+        ],
     }

@@ -28,7 +28,7 @@ def matrix():
     return np.ones((8, 16), np.int32), np.zeros(8, np.int32)
 
 
-def test_a_nest_at_full_rate_is_given_no_advice():
+def test_a_nest_at_full_rate_is_only_advised_to_widen():
     design, _, _, (outer, inner) = analyse(kernels.rows, *matrix())
     assert [loop.limit for loop in design.loops] == ["inner loop", "none"]
     assert re.findall('class="tag limit">(.*?)<', design.report()) == [
@@ -36,7 +36,8 @@ def test_a_nest_at_full_rate_is_given_no_advice():
     ]
     assert outer.ii == "16" and outer.culprit == inner.loop.location
     assert "already at one iteration a cycle" in outer.verdict
-    assert "To try" not in design.report()
+    (remedy,) = outer.remedies + inner.remedies
+    assert "`--parallel 4`" in remedy and "`--bus-width 128`" in remedy
 
 
 def test_an_unknown_trip_count_is_not_given_as_a_rate():
