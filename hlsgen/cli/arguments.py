@@ -63,15 +63,17 @@ def _sweep_options() -> ArgumentParser:
     parser = _group()
     add = parser.add_argument_group("sweep", "every combination is tried").add_argument
     runs = _list_of(lambda word: None if word == "auto" else int(word), "whole numbers or auto")
+    widths = _list_of(lambda x: None if x == "element" else int(x), "whole numbers or element")
     for name, kind, metavar, does in (
         ("mhz", _list_of(float, "numbers"), "F,F", "clocks (two that suit the device)"),
         ("ordering", _list_of(str, "names"), "O,O", "orderings (each, if accesses may conflict)"),
         ("unroll", _list_of(int, "whole numbers"), "N,N", "factors for innermost loops (1,2)"),
         ("interleave", runs, "N,N", "the most runs in flight (1,auto, if a loop is interleaved)"),
+        ("parallel", _list_of(int, "whole numbers"), "N,N", "lanes (1,4,16, where they differ)"),
+        ("bus-width", widths, "B,B", "bits of each array's port (element)"),
     ):
-        add(
-            f"--{name}", dest=f"{name}_axis", action="extend", type=kind, metavar=metavar, help=does
-        )
+        axis = f"{name.replace('-', '_')}_axis"
+        add(f"--{name}", dest=axis, action="extend", type=kind, metavar=metavar, help=does)
     add(
         "--channel-depth",
         dest="channel_depth_axis",

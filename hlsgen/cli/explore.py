@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 from hlsgen.api.design import check_array_names
@@ -14,7 +15,7 @@ from hlsgen.explore.cache import Cache
 from hlsgen.explore.fingerprint import fingerprint
 from hlsgen.explore.plots import Results
 from hlsgen.explore.points import Choices, Point, Study
-from hlsgen.explore.space import Axes, grid
+from hlsgen.explore.space import Axes, grid, useful_lanes
 from hlsgen.process.terminal import say
 from hlsgen.target.options import count
 from hlsgen_boards import devices
@@ -32,7 +33,8 @@ def _plan(job: Job) -> tuple[str, Study, list[Choices]]:
         raise Refused(f"--timeout must be more than 0 seconds, not {given['timeout']:g}")
     count("--jobs", given.get("jobs", 1), 1, _MOST_JOBS)
     source = job.program.source(job.options.may_alias)
-    choices = grid(axes, job.compile(source))
+    compiled = job.compile(source)
+    choices = grid(axes, compiled, useful_lanes(axes, compiled, partial(job.compile, source)))
     check_array_names(job.options, job.arrays)
     program = replace(job.program, top=source.name)
     study = Study(
@@ -66,6 +68,17 @@ def _sweep(job: Job, study: Study, grid: Sequence[Choices]) -> list[Point]:
     return [done[repr(choices)] for choices in grid]
 
 
+def _note_excess(points: Sequence[Point], device: devices.Device) -> None:
+    over = [
+        str(number)
+        for number, point in enumerate(points, 1)
+        if (x := point.measures) and (x.known_dsps > device.dsps or x.known_brams > device.brams)
+    ]
+    if over:
+        has = f"{device.dsps} DSPs or {device.brams} block RAMs of {device.name}"
+        say(f"note: past the {has}: point{'s' * bool(over[1:])} {', '.join(over)}")
+
+
 def explore(job: Job) -> None:
     name, study, choices = _plan(job)
     results = Results(name, _sweep(job, study, choices), study.synthesise)
@@ -73,9 +86,10 @@ def explore(job: Job) -> None:
         if point.error:
             say(f"\npoint {number} ({point.choices}) failed: {point.error}")
     if results.front:
-        say("\n".join(["", *results.table(), "", *results.text_plot(), "", "* the Pareto front"]))
+        say("\n".join(["", *results.table(), "", *results.text_plots()]))
         if not study.synthesise:
             say("note: area is an estimate, and the clock is taken as met; `--synth` measures both")
+            _note_excess(results.points, devices.device(job.options.device))
         job.files.append((job.given["directory"] / f"{name}.pareto.svg", results.svg()))
     job.finish(results.to_json())
     if not results.front:

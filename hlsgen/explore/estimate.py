@@ -1,6 +1,7 @@
 """A rough area from the dataflow graph, to rank points without synthesis.
 
-It counts four-input LUTs and flip-flops as on an ECP5, and leaves out DSPs and block RAMs.
+It counts four-input LUTs and flip-flops as on an ECP5, and leaves DSPs and block RAMs to
+`report.blocks`.
 """
 
 from hlsgen.compiler import Compiled

@@ -19,6 +19,7 @@ from hlsgen.explore.isolation import SECONDS_TO_UNWIND
 from hlsgen.explore.points import Choices, Measures, Point, Study
 from hlsgen.ir.calls import Source
 from hlsgen.process.task import Task
+from hlsgen.report.blocks import dsp_uses, ram_uses, total
 
 _SHARED_FILES = "a worker needs the program at the same path, and the same version of hlsgen"
 
@@ -57,16 +58,20 @@ def _measure(study: Study, choices: Choices, task: Task, keep: Callable[[Point],
 
 
 def _measures(simulation: Simulation, study: Study) -> Measures:
-    options = simulation.compiled.options
+    compiled, options = simulation.compiled, simulation.compiled.options
+    blocks = total(dsp_uses(compiled)), total(ram_uses(compiled))
     cycles = sum(outcome.cycles for outcome in simulation.outcomes)
     if not study.synthesise:
-        area = estimate(simulation.compiled)
-        return Measures(cycles, options.mhz, round(area.luts), round(area.ffs))
+        area = estimate(compiled)
+        return Measures(
+            cycles, options.mhz, round(area.luts), round(area.ffs), None, None, None, *blocks
+        )
     from hlsgen.api.hardware import synthesise
 
-    found = synthesise(simulation.compiled, None)
+    found = synthesise(compiled, None)
     clock = found.fmax_mhz or options.mhz
-    return Measures(cycles, clock, found.luts, found.ffs, found.dsps, found.brams, found.fmax_mhz)
+    cells = found.luts, found.ffs, found.dsps, found.brams
+    return Measures(cycles, clock, *cells, found.fmax_mhz, *blocks)
 
 
 def _die_with_parent(pipe: BinaryIO) -> None:

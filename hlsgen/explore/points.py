@@ -1,6 +1,6 @@
 """A sweep's points: what is chosen for each, and what comes of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,12 @@ class Choices:
     interleave: int | None
     """None leaves it to the compiler."""
     channel_depths: Mapping[str, int] = field(default_factory=dict)
+    parallel: int = 1
+    bus_width: int | None = None
+    """None is the element's."""
 
     def applied_to(self, options: Options) -> Options:
-        names = "mhz", "ordering", "unroll", "interleave"
+        names = "mhz", "ordering", "unroll", "interleave", "parallel", "bus_width"
         return replace(options, **{name: getattr(self, name) for name in names})
 
     def shown(self) -> dict[str, str]:
@@ -29,6 +32,8 @@ class Choices:
             "ordering": self.ordering,
             "unroll": str(self.unroll),
             "interleave": str(self.interleave or "auto"),
+            "parallel": str(self.parallel),
+            "bus-width": str(self.bus_width or "element"),
         } | {f"{name} depth": str(depth) for name, depth in self.channel_depths.items()}
 
     def __str__(self) -> str:
@@ -61,6 +66,17 @@ class Measures:
     dsps: int | None = None
     brams: int | None = None
     fmax_mhz: float | None = None
+    estimated_dsps: int = 0
+    estimated_brams: int = 0
+
+    @property
+    def known_dsps(self) -> int:
+        """As synthesised, or else as estimated."""
+        return self.estimated_dsps if self.dsps is None else self.dsps
+
+    @property
+    def known_brams(self) -> int:
+        return self.estimated_brams if self.brams is None else self.brams
 
     @property
     def time_us(self) -> float:
@@ -78,16 +94,19 @@ class Point:
         return asdict(self.choices) | (found or {}) | {"error": self.error}
 
 
-def pareto_front(points: Iterable[Point]) -> list[Point]:
-    """Those that no other beats in time or LUTs without losing in the other, fastest first.
+Cost = Callable[[Measures], int]
 
-    Of points that tie in both, only the first is on the front.
+
+def pareto_front(points: Iterable[Point], cost: Cost = lambda x: x.luts) -> list[Point]:
+    """Those that no other beats in time or cost without losing in the other, fastest first.
+
+    Of points that tie in both, only the first of those with the fewest LUTs is on the front.
     """
-    measured = [(x.measures.time_us, x.measures.luts, x) for x in points if x.measures]
+    measured = [(x.measures, x) for x in points if x.measures]
     front: list[Point] = []
     smallest = None
-    for _, luts, point in sorted(measured, key=lambda row: row[:2]):
-        if smallest is None or luts < smallest:
+    for measures, point in sorted(measured, key=lambda x: (x[0].time_us, cost(x[0]), x[0].luts)):
+        if smallest is None or cost(measures) < smallest:
             front.append(point)
-            smallest = luts
+            smallest = cost(measures)
     return front

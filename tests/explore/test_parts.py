@@ -1,5 +1,6 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +12,9 @@ from hlsgen.api.simulation import Settings
 from hlsgen.explore.cache import Cache
 from hlsgen.explore.fingerprint import fingerprint
 from hlsgen.explore.isolation import evaluate
+from hlsgen.explore.plots import Results
 from hlsgen.explore.points import Choices, Measures, Point, Study, pareto_front
-from hlsgen.explore.space import Axes, grid
+from hlsgen.explore.space import Axes, grid, useful_lanes
 from hlsgen.target.options import Options
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -46,6 +48,40 @@ def test_by_default_only_what_matters_is_swept(example, varied):
     found = {key for key in shown[0] if len({each[key] for each in shown}) > 1}
     assert found == varied | {"mhz", "unroll"}
     assert len(shown) <= 12
+
+
+@pytest.mark.parametrize(
+    ("axes", "pairs"),
+    [
+        (Axes(), {(1, 1), (2, 1)}),
+        (Axes(bus_width=[None, 128]), {(1, 1), (2, 1), (1, 4)}),
+        (Axes(parallel=[2, 8]), {(1, 2), (1, 8), (2, 2), (2, 8)}),
+    ],
+    ids=["narrow", "wide", "given"],
+)
+def test_lanes_are_swept_unasked_only_where_they_change_the_circuit(axes, pairs):
+    def compile_with(options):
+        return hlsgen.compile(EXAMPLES / "dot.py", **asdict(options))._compiled
+
+    compiled = compile_with(Options(memory="ram"))
+    points = grid(axes, compiled, useful_lanes(axes, compiled, compile_with))
+    assert {(x.unroll, x.parallel) for x in points} == pairs
+    assert {x.bus_width for x in points} == set(axes.bus_width or [None])
+
+
+def test_luts_and_dsps_each_have_a_front_and_a_plot():
+    figures = [(100, 10, 4), (100, 20, 2), (200, 30, 2)]
+    points = [
+        Point(replace(CHOICES, parallel=n), Measures(cycles, 1, luts, 0, estimated_dsps=dsps))
+        for n, (cycles, luts, dsps) in enumerate(figures, 1)
+    ]
+    results = Results("k", points, synthesised=False)
+    found = [(x["pareto"], x["pareto_dsps"], x["dsps"]) for x in results.to_json()["points"]]
+    assert found == [(True, False, None), (False, True, None), (False, False, None)]
+    assert [row[:2] for row in results.table()] == ["  ", "* ", " +", "  "]
+    assert any(line.endswith("5 estimated DSPs") for line in results.text_plots())
+    plot = ElementTree.fromstring(results.svg())
+    assert len(plot.findall("{*}circle")) == 6 and "estimated DSPs" in plot.itertext()
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,16 @@ def test_depth_buys_time_until_it_covers_the_latency(local):
     assert "estimated LUTs" in plot.getroot().itertext()
 
 
+def test_lanes_and_a_wide_bus_buy_time_with_dsps():
+    Path("p.py").write_text((Path(__file__).parents[2] / "examples/dot.py").read_text())
+    wide = "--memory=ram", "--latency=1", "--parallel=4", "--bus-width=element,128", "--jobs=1"
+    assert main([*SWEEP, *wide]) == 0
+    narrow, wide = points()
+    assert [(x["parallel"], x["bus_width"]) for x in (narrow, wide)] == [(4, None), (4, 128)]
+    assert 3 * wide["cycles"] < narrow["cycles"]
+    assert (narrow["estimated_dsps"], wide["estimated_dsps"], wide["dsps"]) == (3, 12, None)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_sweep_stops_its_points_and_resumes(local, start, number):
     Path("order2").write_text(HANG)
@@ -193,6 +203,8 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch, capsys):
         ("--mhz=0", "only a measured Fmax gives a time"),
         ("--channel-depth=queue=4", "its channels are loads"),
         ("--channel-depth=0", "a channel's depth must be"),
+        ("--parallel=1,0", "parallel must be"),
+        ("--bus-width=element,24", "bus-width cannot be"),
         ("--jobs=0", "--jobs must be"),
         ("--timeout=nan", "--timeout must be"),
         (f"--channel-depth={','.join(map(str, range(1, 10_002)))}", "past the limit of 10,000"),
