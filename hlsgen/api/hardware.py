@@ -138,7 +138,7 @@ def build(
     with _as_our_errors(), _writing_in(directory):
         bitstream.discard(compiled.interface.name, catalogue.board(board), directory)
         _check_fits_a_shell(compiled)
-        check_fits(compiled)
+        check_fits(compiled, has_board=True)
         try:
             result = bitstream.build(
                 compiled.new_circuit(),

@@ -94,6 +94,8 @@ def findings(compiled: Compiled, profile: Profile | None, stalls: Stalls | None)
         found.insert(0, finding)
     widening, longest = Widening(compiled), max((x.needed for x in found if not x.inner), default=0)
     for finding in found:
+        if memory := widening.copied_by(finding.loop):
+            finding.verdict = f"It copies `{memory.name}` to or from the chip. {finding.verdict}"
         if finding.may_widen and finding.needed >= _TELLING_SHARE * longest:
             finding.remedies += widening.for_loop(finding.loop)
     return found

@@ -20,7 +20,7 @@ class Shortage(NamedTuple):
     is_sure: bool
 
 
-def shortages(compiled: Compiled) -> Iterator[Shortage]:
+def shortages(compiled: Compiled, has_board: bool = False) -> Iterator[Shortage]:
     device = devices.device(compiled.options.device)
     for what, field, uses, fewer in (
         ("DSPs", "dsps", dsp_uses(compiled), "fewer or narrower products"),
@@ -37,7 +37,8 @@ def shortages(compiled: Compiled) -> Iterator[Shortage]:
             f"{'about ' * (not is_exact)}{needed:,} {what}, and the device has {available:,}"
         ) + f"; this line takes {most:,}" * bool(location)
         larger = [x for x in devices.devices() if getattr(x, field) >= needed]
-        ways = [_fewer_lanes(compiled, available / needed), fewer, _larger(device, larger, field)]
+        other = "a board with a larger device" if has_board else _larger(device, larger, field)
+        ways = [_fewer_lanes(compiled, available / needed), fewer, other]
         yield Shortage(reason, location, f"try {', or '.join(filter(None, ways))}", is_sure)
 
 
@@ -50,9 +51,9 @@ def notes(compiled: Compiled, refuses: bool = False) -> list[str]:
     ]
 
 
-def check_fits(compiled: Compiled) -> None:
+def check_fits(compiled: Compiled, has_board: bool = False) -> None:
     """Where there is doubt, synthesis decides."""
-    for shortage in shortages(compiled):
+    for shortage in shortages(compiled, has_board):
         if shortage.is_sure:
             raise Failure(shortage.reason, shortage.location, shortage.remedy)
 

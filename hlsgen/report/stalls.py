@@ -44,6 +44,7 @@ class Stalls:
         self._consumers = graph.consumers()
         self._reports = dict(zip(graph.loops, profile.compiled.loops, strict=True))
         self._outer = {loop.outer for loop in graph.loops}
+        self._awaits = graph.all(df.Await)
         self._known: dict[tuple[df.Channel, bool], Cause] = {}
         self.by_cause = Counter[Cause]()
         self.by_loop: dict[df.Loop, Counter[Cause]] = defaultdict(Counter)
@@ -167,6 +168,11 @@ class Stalls:
         # the next is late because of them.
         if element.is_paced and 4 * self._stalls[channel] >= profile.transfers[channel]:
             return channel, True
+        # In a loop that follows another, it is late mostly because it was asked late.
+        for gate in self._awaits:
+            if element.loop and gate.loop and element.loop.is_within(gate.loop):
+                if self._stalls[gate.input] > in_flight:
+                    return self._refusal(gate)
         return self._predicted(element) or _latency(element, memory)
 
     def _refusal(self, element: df.Element) -> Cause:

@@ -34,12 +34,11 @@ class Widening:
 
     def for_loop(self, loop: df.Loop) -> Iterator[str]:
         """For an innermost loop that only its ports keep from going faster, if anything does."""
-        sources, used = self._innermost[loop.location], self._memories[loop]
+        sources, outside = self._innermost[loop.location], self._outside(loop)
         if "parallel" in self._options.disable or not (sources and all(map(_is_regular, sources))):
             return
-        outside = [x for x in self._function.memories if x in used and x.place is Place.OUTSIDE]
-        if copied := [x for x in outside if is_copied_at(self._function, x, loop.location)]:
-            yield from self._wider_bus(copied[0], "This loop copies `{}` to or from the chip.")
+        if copied := self.copied_by(loop):
+            yield from self._wider_bus(copied, "The port of `{}` sets the pace of the copy.")
         elif self._options.parallel == 1:
             yield self._first_lanes(outside)
         elif lanes := self._lanes_of(loop):
@@ -48,6 +47,15 @@ class Widening:
                 yield f"The option is what limits its lanes: `--parallel {more}` allows more."
             for memory in filter(lanes.waits_for, outside):
                 yield from self._wider_bus(memory, "The port of `{}` cannot feed more lanes.")
+
+    def copied_by(self, loop: df.Loop) -> Memory | None:
+        """The array that it moves to or from the chip, if the compiler added it for that."""
+        copied = (x for x in self._outside(loop) if is_copied_at(self._function, x, loop.location))
+        return next(copied, None)
+
+    def _outside(self, loop: df.Loop) -> list[Memory]:
+        used = self._memories[loop]
+        return [x for x in self._function.memories if x in used and x.place is Place.OUTSIDE]
 
     def _first_lanes(self, outside: list[Memory]) -> str:
         text = f"`--parallel {_STEP}` does up to {_STEP} iterations' work in a cycle"

@@ -126,6 +126,7 @@ def test_a_memory_that_stalls_is_not_put_down_to_filling_the_pipeline():
 def test_a_quick_load_is_not_blamed_for_the_time_of_an_inner_loop():
     starts, targets = np.arange(129, dtype=np.uint16) * 3, np.arange(384, dtype=np.uint8) % 128
     arguments = starts, targets, 0, np.zeros(128, np.uint8)
-    _, _, stalls, _ = analyse(example("bfs"), *arguments, disable=["work-queues", "predicate"])
+    plain = ["work-queues", "predicate", "copy-in"]
+    _, _, stalls, _ = analyse(example("bfs"), *arguments, disable=plain)
     (worst, _), *_ = stalls.by_cause.most_common()
     assert worst.kind == "memory order" and "`distance`" in worst.what

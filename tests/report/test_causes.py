@@ -87,7 +87,8 @@ def test_counts_iterations_and_accesses_in_a_nest(memory):
 
 
 def test_a_loop_is_not_charged_for_its_neighbour():
-    _, profile, _, (short, long) = analyse(kernels.clear_then_count, words(), shuffled(), N)
+    given = words(), shuffled(), N
+    _, profile, _, (short, long) = analyse(kernels.clear_then_count, *given, disable=["copy-in"])
     assert short.rate.is_bound and short.rate.ii < 2
     assert long.rate.cycles > 0.9 * profile.cycles
 

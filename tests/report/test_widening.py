@@ -90,8 +90,9 @@ def test_each_read_port_has_a_use_of_its_own():
 
 
 def test_a_loop_that_follows_another_is_told_to_wait_for_it():
-    *_, (*_, follower) = analyse(stages, words(), words()[:256], memory="ram", parallel=2)
-    assert follower.causes[0][0].kind == "another loop"
+    *_, (copy, _, follower) = analyse(stages, words(), words()[:256], memory="ram", parallel=2)
+    assert copy.verdict.startswith("It copies `a`")
+    assert [cause.kind for cause, _ in follower.causes] == ["another loop"]
     assert "speed that one up" in advice([follower]) and "separate" not in advice([follower])
 
 
