@@ -8,7 +8,6 @@ from functools import cached_property
 
 from hlsgen import dataflow as df
 from hlsgen import limits
-from hlsgen.bursts import allow_long_bursts
 from hlsgen.dataflow import text as dataflow_text
 from hlsgen.dataflow.verifier import verify as verify_dataflow
 from hlsgen.dataflow.verifier import verify_channels, verify_cycles
@@ -21,7 +20,9 @@ from hlsgen.ir import text as region_text
 from hlsgen.ir.cfg import Procedure
 from hlsgen.ir.structure import Function
 from hlsgen.ir.verifier import verify
+from hlsgen.lowering.bursts import allow_long_bursts
 from hlsgen.lowering.connect import connect
+from hlsgen.lowering.crowding import is_crowded
 from hlsgen.lowering.pipeline import STEPS, place_buffers, scheduled_graph
 from hlsgen.lowering.rates import LoopReport, report_loops
 from hlsgen.lowering.trials import SAVINGS, choose_plan
@@ -65,6 +66,8 @@ def compile_procedure(
 
         allow_long_bursts(function, options)
         program = Program(function, options)
+        if is_crowded(program):
+            program = Program(function, options := options.crowded())
         progress("lower")
         plan, graph, dynamic = choose_plan(program)
         if observer:

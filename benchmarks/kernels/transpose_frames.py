@@ -1,4 +1,4 @@
-"""Sixteen frames of 256 items, each read whole and then written: two buffers would overlap the two."""
+"""Sixteen frames of 256 items, each read whole and then written."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Loops that only keep the least or the greatest of some integers, and perhaps what came with it."""
+"""Loops that keep the least or the greatest of some integers, and perhaps what came with it."""
 
 from typing import NamedTuple
 

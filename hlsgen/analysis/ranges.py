@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import permutations
 
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
+from hlsgen.ir.graph import FALSE, TRUE, Compute, Constant, Region, Value, made_by
 from hlsgen.ir.intervals import Interval, Ranged, whole, wrapping_hull
 from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Conditional, Function, Loop, Variable
@@ -53,6 +53,13 @@ def step_of(variable: Variable) -> int | None:
     """What each iteration adds to the variable, modulo its width, if that is a constant."""
     trail = _trail(variable.after, variable.before)
     return trail[0] if trail and trail[0] else None
+
+
+def _toggles_once(variable: Variable, repeat: Value) -> bool:
+    """This is what narrowing leaves of a counter for two iterations."""
+    inverse = [variable.before, TRUE]
+    steps = made_by(variable.after, op.ADD, op.XOR) == inverse
+    return steps and variable.initial == FALSE and made_by(repeat, op.XOR) == inverse
 
 
 def _choices(value: Value) -> list[Value]:
@@ -160,6 +167,8 @@ class Ranges:
             fixed = not self[counter.variable.initial].span and not self[counter.bound].span
             if fixed and counter.test.output is loop.repeat:
                 self.trips[loop] = counter.values.span // abs(counter.step) + 1
+        if any(_toggles_once(variable, loop.repeat) for variable in loop.variables):
+            self.trips[loop] = self.most_trips[loop] = 2
         self._region(loop.body)
         for variable in loop.variables:
             self._intervals[variable.output] = self[variable.after]

@@ -21,14 +21,6 @@ class Following(Sharing):
 
     family = Family.MEMORY
 
-    @property
-    def latency(self) -> int:
-        return 1
-
-    @property
-    def capacity(self) -> int:
-        return self.tokens
-
     def build(self, w: Wiring) -> None:
         w.send(self._gate(w, w.packed(self.input, self.operands)).o, self.sends[0])
 

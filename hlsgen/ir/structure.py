@@ -157,6 +157,12 @@ class Decision(NamedTuple):
 
     location: Location | None
     text: str
+    lanes: int | None = None
+    """Of a nest: the iterations that it does side by side."""
+    hindrance: str = ""
+    """What keeps it from more, if the option does not."""
+    memory: Memory | None = None
+    """That whose port does so. Or else, one that is copied on chip here."""
 
 
 @dataclass(eq=False)

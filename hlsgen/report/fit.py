@@ -68,7 +68,7 @@ def _greediest(uses: list[Use]) -> tuple[Location | None, int]:
 def _fewer_lanes(compiled: Compiled, share: float) -> str:
     """By proportion. The option may allow more lanes than any loop has."""
     options = compiled.options
-    numbers = (x.number for x in lanes_by_nest(compiled.function).values())
+    numbers = (x.lanes or 1 for x in lanes_by_nest(compiled.function).values())
     if (used := min(options.parallel, max(numbers, default=1))) > 1:
         lanes = max(int(used * share), 1)
         return f"`--parallel {1 << lanes.bit_length() - 1}`"

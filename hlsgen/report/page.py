@@ -83,7 +83,7 @@ class _Page:
                 margins[self.anchor(finding.culprit)].limits.append(finding.limit)
         for cause, cycles in self.causes:
             margins[self.anchor(cause.location)].causes.append((cause, cycles))
-        for location, text in self.compiled.function.decisions:
+        for location, text, *_ in self.compiled.function.decisions:
             margins[self.anchor(location)].decisions.append(text)
         return margins
 
@@ -148,7 +148,7 @@ def page(
         options=compiled.options,
         graph=compiled.graph,
         notes=notes(compiled),
-        decisions=decisions(compiled.function),
+        decisions=[(x.location, x.text) for x in decisions(compiled.function)],
         dsps=total(dsp_uses(compiled)),
         brams=total(ram_uses(compiled)),
         profile=view.profile,

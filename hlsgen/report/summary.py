@@ -41,7 +41,7 @@ def summary(compiled: Compiled, refuses: bool = False) -> Iterator[str]:
     yield from (f"note: {note}" for note in notes(compiled, refuses))
     for loop in compiled.loops:
         yield f"{loop.location}: loop, {describe_loop(loop)}"
-    for location, text in decisions(compiled.function):
+    for location, text, *_ in decisions(compiled.function):
         yield f"{location}: {text}" if location else text
     for element in compiled.graph.elements:
         if element.guess:
@@ -81,6 +81,6 @@ def to_json(compiled: Compiled) -> dict[str, Any]:
         "orderings": compiled.function.orderings,
         "decisions": [
             {"line": location.line if location else None, "text": text}
-            for location, text in decisions(compiled.function)
+            for location, text, *_ in decisions(compiled.function)
         ],
     }

@@ -10,8 +10,8 @@ from hlsgen.errors import Location
 from hlsgen.ir.effects import Access, Effect, Load, Store
 from hlsgen.ir.graph import Compute, Node, Value
 from hlsgen.ir.storage import Memory, Place
-from hlsgen.ir.structure import Loop
-from hlsgen.report.decisions import Lanes, is_copied_at, lanes_by_nest
+from hlsgen.ir.structure import Decision, Loop
+from hlsgen.report.decisions import is_copied_at, lanes_by_nest
 from hlsgen.target.options import BUS_WIDTHS
 
 _STEP = 4
@@ -45,7 +45,7 @@ class Widening:
             if not lanes.hindrance and self._options.parallel < limits.LANES:
                 more = min(2 * self._options.parallel, limits.LANES)
                 yield f"The option is what limits its lanes: `--parallel {more}` allows more."
-            for memory in filter(lanes.waits_for, outside):
+            for memory in (x for x in outside if x is lanes.memory):
                 yield from self._wider_bus(memory, "The port of `{}` cannot feed more lanes.")
 
     def copied_by(self, loop: df.Loop) -> Memory | None:
@@ -70,7 +70,7 @@ class Widening:
             option = f"`--bus-width {min(_STEP * now, BUS_WIDTHS[-1])}`"
             yield f"{why.format(memory.name)} {option} moves more neighbouring elements in a cycle."
 
-    def _lanes_of(self, loop: df.Loop | None) -> Lanes | None:
+    def _lanes_of(self, loop: df.Loop | None) -> Decision | None:
         while loop and loop.location not in self._lanes:
             loop = loop.outer
         return self._lanes[loop.location] if loop else None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,8 @@ BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512)
 
 _MARGIN = 0.88
 """The share of the clock period that paths are planned for; routing varies by the rest."""
+_CROWDED_MARGIN, _CROWDED_DSP = 0.78, 0.4
+"""The same in a crowded circuit, and the share by which the way through a DSP is longer there."""
 
 
 def choose(option: str, choice: object, choices: Sequence[str]) -> None:
@@ -57,6 +59,8 @@ class Options:
     """The most iterations of a nest whose work is done in one cycle."""
     bus_width: int | None = None
     """The bits of each array argument's data port, where its elements have fewer."""
+    is_crowded: bool = field(default=False, init=False, repr=False)
+    """No choice of the user's: the circuit is spread over much of its device."""
 
     def __post_init__(self) -> None:
         plain_numbers(self)
@@ -83,6 +87,11 @@ class Options:
             count("bus-width", self.bus_width, BUS_WIDTHS[0], BUS_WIDTHS[-1])
             choose("bus-width", str(self.bus_width), list(map(str, BUS_WIDTHS)))
 
+    def crowded(self) -> "Options":
+        twin = replace(self)
+        vars(twin)["is_crowded"] = True
+        return twin
+
     @cached_property
     def delays(self) -> DelayModel:
         return devices.device(self.device).delays
@@ -99,7 +108,9 @@ class Options:
     @cached_property
     def budget(self) -> float:
         """The nanoseconds of logic that fit between two registers."""
-        return _MARGIN * self.period - self.delays.register
+        return (
+            _CROWDED_MARGIN if self.is_crowded else _MARGIN
+        ) * self.period - self.delays.register
 
     @cached_property
     def gate(self) -> float:
@@ -112,7 +123,10 @@ class Options:
 
     def delay(self, path: Path) -> float:
         if path not in self._known_delays:
-            self._known_delays[path] = self.delays.delay(path)
+            far = tuple(step for step in path if step[0] == "dsp" and self.is_crowded)
+            self._known_delays[path] = self.delays.delay(path) + _CROWDED_DSP * self.delays.delay(
+                far
+            )
         return self._known_delays[path]
 
     def bus_lanes(self, memory: Memory) -> int:
@@ -121,7 +135,7 @@ class Options:
         return max((self.bus_width or 0) // 8 // memory.word_size, 1) if is_wide else 1
 
     def read_delay(self, memory: Memory) -> float:
-        """When a RAM's word settles. Picked from a wide bus, it has time only to reach a register."""
+        """When a RAM's word settles. From a wide bus, it has time only to reach a register."""
         if self.bus_lanes(memory) == 1 or not self.is_clocked:
             return self.delays.ram_read
         return max(self.budget - self.gate, self.delays.ram_read)

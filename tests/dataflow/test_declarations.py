@@ -110,6 +110,7 @@ def run(element, kernel, cycles, ready):
 
 # When these answer depends on a condition, a tag, or hardware that they share.
 STEERED = df.Branch, df.Mux, df.Header, df.Reorder, df.Store, df.Put, df.QueuedLoad, df.Call
+STEERED += (df.Following,)
 # An invocation's first answer waits for the late part of its test.
 STEERED += df.Window, df.MovingBound
 

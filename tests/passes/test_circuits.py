@@ -277,12 +277,12 @@ def two_groups(a: Words, b: Words) -> None:
 
 
 def test_a_load_store_queue_needs_lazy_forks(monkeypatch):
-    cycles(two_groups, ordering="lsq")
+    cycles(two_groups, ordering="lsq", disable="copy-in")
     monkeypatch.setattr(materialise, "make_forks_lazy", lambda _: None)
     for module in compiler, pipeline:
         monkeypatch.setattr(module, "verify_channels", lambda _: None)
     with pytest.raises((Mismatch, Deadlock)):
-        cycles(two_groups, ordering="lsq")
+        cycles(two_groups, ordering="lsq", disable="copy-in")
 
 
 @pytest.mark.parametrize(

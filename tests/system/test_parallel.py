@@ -225,12 +225,10 @@ def double(x: Array[i32, 64], y: Array[i32, 64]) -> None:
     [(running, "not known as it begins"), (double, "the port of `[xy]` sets the pace")],
 )
 def test_the_summary_says_what_limits_a_nest(function, reason):
-    assert re.search(
-        f"one iteration at a time; no more, as .*{reason}", str(design(function, parallel=8))
-    )
+    assert re.search(f"one iteration at a time, as .*{reason}", str(design(function, parallel=8)))
 
 
 @pytest.mark.parametrize("options", [{"parallel": 0}, {"parallel": 2000}, {"bus_width": 48}])
 def test_bad_options_are_refused(options):
-    with pytest.raises(hlsgen.Error, match="parallel|bus-width"):
+    with pytest.raises(hlsgen.Error, match=r"parallel|bus-width"):
         design(double, **options)

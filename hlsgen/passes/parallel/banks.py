@@ -38,7 +38,7 @@ def choose_banks(program: Program) -> bool:
                 packer.pack(group)
     for memory, banking in chosen.items():
         place, told = memory.arrays[0].location, program.function.decisions
-        told[:] = [x for x in told if x != (place, _describe(memory))]
+        told[:] = [x for x in told if x[:2] != (place, _describe(memory))]
         _reshape(memory, banking)
         editor.tell(place, _describe(memory))
     return editor.finish()

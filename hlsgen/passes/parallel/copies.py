@@ -192,7 +192,10 @@ def _keep_on_chip(editor: Editor, program: Program, patterns: list[Pattern], cop
         program.function.scratch |= dict.fromkeys(filter(None, (local, marks)), span.scope)
     at = span.scope and span.scope.location
     each = f" for each iteration of line {at.line}" if at else ""
-    editor.tell(place, f"{span.words:,} elements of `{memory.name}` are kept on chip{each}")
+    text = f"{span.words:,} elements of `{memory.name}` are kept on chip{each}, as `{local.name}`"
+    editor.tell(
+        place, text + (f"; `{marks.name}` marks its stores" if marks else ""), memory=memory
+    )
 
 
 def _load(b: Builder, memory: Memory, address: Value) -> Value:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hlsgen.analysis.affine import Affine, Atom
 from hlsgen.analysis.ranges import step_of
@@ -86,8 +86,8 @@ class Editor:
         substitute(self.function.body, self.replaced)
         return changed
 
-    def tell(self, location: Location | None, text: str) -> None:
-        if (decision := Decision(location, text)) not in self.function.decisions:
+    def tell(self, location: Location | None, text: str, **facts: Any) -> None:
+        if (decision := Decision(location, text, **facts)) not in self.function.decisions:
             self.function.decisions.append(decision)
 
     def number(self, loop: Loop) -> Value:

@@ -34,8 +34,8 @@ class Estimate(NamedTuple):
     """Of the loops that are unrolled, innermost first."""
     cycles: float
     area: float
-    limit: str
-    """What sets its pace, if that is not the number of lanes."""
+    limit: Memory | Loop | None
+    """The port or the recurrence that sets its pace, if the number of lanes does not."""
 
     @property
     def lanes(self) -> int:
@@ -163,11 +163,13 @@ class Nest:
         traffic = self._traffic(factors)
         interval, serial = self._recurrence(factors, traffic)
         iterations = traffic.runs(self._around)
-        paces = [(iterations * 1.0, ""), (iterations * interval, "a recurrence" * (interval > 1))]
+        paces: list[tuple[float, Memory | Loop | None]] = [
+            (iterations * interval, self.loops[0] if interval > 1 else None)
+        ]
         area, startup = math.prod(factors.values()) * (1 + math.log2(serial) / 4), 0.0
         for memory, patterns in self._patterns.items():
             cycles, first, cost = self._supply(patterns, traffic, iterations * interval)
-            paces.append((cycles, f"the port of `{memory.name}`"))
+            paces.append((cycles, memory))
             area, startup = area + cost, max(startup, first)
         slowest = max(cycles for cycles, _ in paces)
         limit = next(name for cycles, name in reversed(paces) if cycles == slowest)

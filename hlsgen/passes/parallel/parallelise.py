@@ -6,7 +6,8 @@ loop keeps its iterations in order, and a jammed one has none that depend on one
 """
 
 from hlsgen.ir.graph import Node
-from hlsgen.ir.structure import Loop
+from hlsgen.ir.storage import Memory
+from hlsgen.ir.structure import Decision, Loop
 from hlsgen.passes.parallel.editor import Editor
 from hlsgen.passes.parallel.factors import Estimate, Nest
 from hlsgen.passes.parallel.lanes import Unrolling, only_moves, unroll_loops
@@ -27,7 +28,7 @@ def parallelise(program: Program) -> bool:
         nest = Nest(innermost, program)
         estimate = nest.best(lanes)
         if estimate.factors or options.parallel > 1:
-            editor.tell(nest.loops[-1].location, _describe(nest, estimate, lanes))
+            program.function.decisions.append(_describe(nest, estimate, lanes))
         for loop, factor in estimate.factors.items():
             jams = nest.jams(loop, estimate.factors)
             chosen.append(Unrolling(loop, factor, jams, nest.is_whole(loop, factor)))
@@ -44,7 +45,7 @@ def _line(node: Node) -> str:
     return f"line {node.location.line}" if node.location else "no line"
 
 
-def _describe(nest: Nest, estimate: Estimate, allowed: int) -> str:
+def _describe(nest: Nest, estimate: Estimate, allowed: int) -> Decision:
     lanes = estimate.lanes * (nest.loops[0].copies or 1)
     text = f"{lanes} iterations side by side" if lanes > 1 else "one iteration at a time"
     steps = [
@@ -54,17 +55,20 @@ def _describe(nest: Nest, estimate: Estimate, allowed: int) -> str:
         for loop, factor in estimate.factors.items()
     ]
     text += f" ({', '.join(steps)})" * bool(steps)
-    if 2 * estimate.lanes <= allowed:
-        text += f"; no more, as {_hindrance(nest, estimate)}"
-    return text
+    hindrance, memory = _hindrance(nest, estimate) if 2 * estimate.lanes <= allowed else ("", None)
+    if hindrance:
+        text += f"; no more, as {hindrance}" if lanes > 1 else f", as {hindrance}"
+    return Decision(nest.loops[-1].location, text, lanes, hindrance, memory)
 
 
-def _hindrance(nest: Nest, estimate: Estimate) -> str:
+def _hindrance(nest: Nest, estimate: Estimate) -> tuple[str, Memory | None]:
     blocked = [
         f"the loop on {_line(loop)} {obstacle}"
         for loop in nest.loops
         if (obstacle := nest.obstacle(loop, nest.jams(loop, estimate.factors)))
     ]
-    if estimate.limit and len(blocked) < len(nest.loops):
-        return f"{estimate.limit} sets the pace"
-    return blocked[0] if blocked else "that is all that it has"
+    if estimate.limit is None or len(blocked) == len(nest.loops):
+        return blocked[0] if blocked else "that is all that it has", None
+    if isinstance(estimate.limit, Memory):
+        return f"the port of `{estimate.limit.name}` sets the pace", estimate.limit
+    return "a recurrence sets the pace", None
