@@ -131,6 +131,8 @@ def _cannot_wrap(store: Store, width: int, is_unsigned: bool) -> bool:
 
     Without a size, that value is too large for any array, unless it serves as an index of -1.
     """
+    if not store.is_checked:
+        return False
     if depth := store.memory.depth:
         return depth < 1 << width - 1
     may_be_negative = width == store.address.width or bool(made_by(store.address, op.SEXT))
