@@ -21,8 +21,8 @@ BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512)
 
 _MARGIN = 0.88
 """The share of the clock period that paths are planned for; routing varies by the rest."""
-_CROWDED_MARGIN, _CROWDED_DSP = 0.78, 0.4
-"""The same in a crowded circuit, and the share by which the way through a DSP is longer there."""
+_CROWDED_MARGIN, _CROWDED_WIRES = 0.78, 0.4
+"""The same in a crowded circuit, and the share by which DSPs and sums are slower there."""
 
 
 def choose(option: str, choice: object, choices: Sequence[str]) -> None:
@@ -123,8 +123,8 @@ class Options:
 
     def delay(self, path: Path) -> float:
         if path not in self._known_delays:
-            far = tuple(step for step in path if step[0] == "dsp" and self.is_crowded)
-            self._known_delays[path] = self.delays.delay(path) + _CROWDED_DSP * self.delays.delay(
+            far = tuple(step for step in path if step[0] in ("dsp", "add") and self.is_crowded)
+            self._known_delays[path] = self.delays.delay(path) + _CROWDED_WIRES * self.delays.delay(
                 far
             )
         return self._known_delays[path]
