@@ -22,7 +22,6 @@ from hlsgen.ir.structure import Function
 from hlsgen.ir.verifier import verify
 from hlsgen.lowering.bursts import allow_long_bursts
 from hlsgen.lowering.connect import connect
-from hlsgen.lowering.crowding import is_crowded
 from hlsgen.lowering.pipeline import STEPS, place_buffers, scheduled_graph
 from hlsgen.lowering.rates import LoopReport, report_loops
 from hlsgen.lowering.trials import SAVINGS, choose_plan
@@ -66,8 +65,7 @@ def compile_procedure(
 
         allow_long_bursts(function, options)
         program = Program(function, options)
-        if is_crowded(program):
-            program = Program(function, options := options.crowded())
+        options = program.options
         progress("lower")
         plan, graph, dynamic = choose_plan(program)
         if observer:

@@ -10,8 +10,8 @@ from hlsgen import limits
 from hlsgen.analysis.patterns import Shape, Term, reach
 from hlsgen.ir.intervals import Interval
 
-_MOST_IDLE = 4
-"""Banks for each one that an iteration uses."""
+_MOST_IDLE, _MOST_IDLE_SHIFTED = 4, 2
+"""Banks for each one that an iteration uses, if they are fixed, and if all go through a shifter."""
 
 
 def padded(count: int) -> int:
@@ -113,8 +113,10 @@ def _bankings(shape: Shape) -> list[Banking]:
         steps = (abs(x.weight) // block for x in shape.terms if x.weight % block == 0)
         span = (shape.offsets[-1] - first) // block + 1
         for count in sorted({run, padded(run), span, padded(span), *steps}):
-            if 1 < count <= _MOST_IDLE * len(offsets):
-                found[Banking(block, count)] = None
+            banking = Banking(block, count)
+            idle = _MOST_IDLE if count > 1 and banking.places(shape) else _MOST_IDLE_SHIFTED
+            if 1 < count <= idle * len(offsets):
+                found[banking] = None
     return list(found)
 
 

@@ -178,6 +178,8 @@ class Function:
     notes: list[str] = field(default_factory=list)
     """What the user should hear about how it was compiled."""
     decisions: list[Decision] = field(default_factory=list)
+    is_crowded: bool = False
+    """Its circuit will be spread over much of the device."""
     scratch: dict[Memory, Loop] = field(default_factory=dict)
     """Memories, each with a loop whose every iteration writes all of it that it uses."""
 

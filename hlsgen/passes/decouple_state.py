@@ -67,6 +67,7 @@ def order_of(program: Program, relieved: Container[tuple[Access, Access]] = ()) 
         ):
             order.chain(memory, [*accesses])
             continue
+        conflicts += _stray_checks(accesses, dependences)
         for conflict in (x for x in conflicts if (x.first, x.second) not in relieved):
             first, second = conflict.first, conflict.second
             # An announcement waits for an earlier load, which could else find it in the queue, and
@@ -76,6 +77,19 @@ def order_of(program: Program, relieved: Container[tuple[Access, Access]] = ()) 
                 waiter = None if waiter and waiter.forwards else waiter
                 order.add(signaller or first, waiter or second, *_scope(conflict, dependences))
     return order
+
+
+def _stray_checks(accesses: list[Access], dependences: Dependences) -> list[Conflict]:
+    """A queue compares addresses that are out of bounds too, and cut short they may be equal."""
+    stores = [x for x in accesses if isinstance(x, Store) and x.queue is not None]
+    loads = [x for x in accesses if isinstance(x, Load) and x.checks]
+    nesting = dependences.nesting
+    return [
+        Conflict(load, store, nesting.may_precede(load, store), nesting.common_loops(load, store))
+        for load in loads
+        for store in stores
+        if store.queue in load.checks and not (load.is_checked and store.is_checked)
+    ]
 
 
 def _scope(conflict: Conflict, dependences: Dependences) -> tuple[Loop | None, Loop | None]:

@@ -24,6 +24,7 @@ from hlsgen.passes.order_memory import order_memory
 from hlsgen.passes.parallel.banks import choose_banks
 from hlsgen.passes.parallel.combine_stores import combine_stores
 from hlsgen.passes.parallel.copies import copy_in
+from hlsgen.passes.parallel.crowding import find_crowding
 from hlsgen.passes.parallel.double_buffers import double_buffer, find_scratch
 from hlsgen.passes.parallel.interchange import interchange
 from hlsgen.passes.parallel.line_buffers import buffer_lines
@@ -72,6 +73,7 @@ PASSES: dict[str, Pass] = {
     "parallel": Pass(parallelise),
     "copy-in": Pass(copy_in),
     "banks": Pass(choose_banks),
+    "crowding": Pass(find_crowding),
     "interchange": Pass(interchange),
     "find-scratch": Pass(find_scratch),
     "shift-registers": Pass(make_shift_registers),
@@ -127,7 +129,7 @@ PIPELINE: list[Step] = [
     "reuse-loads", TIDY,
     "promote", TIDY,
     "dead-stores", "dead-nodes",
-    "double-buffer", "balance", "hoist", "cse",
+    "double-buffer", "balance", "hoist", "cse", "crowding",
     While("flatten-xors", TIDY),
     # Loops that need not wait for their own slow parts.
     "work-queues", While("speculate", "fold-ranges", TIDY), "predicate", "dead-nodes",

@@ -19,7 +19,10 @@ class Program:
     """
 
     def __init__(self, function: Function, options: Options) -> None:
-        self.function, self.options = function, options
+        self.function = function
+        self.options = (
+            options.crowded if function.is_crowded and not options.is_crowded else options
+        )
 
     @cached_property
     def ranges(self) -> Ranges:

@@ -10,6 +10,7 @@ from hlsgen.analysis.affine import Affine
 from hlsgen.analysis.neighbours import Neighbours
 from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.graph import Node, Value
+from hlsgen.ir.storage import Place
 from hlsgen.ir.structure import Loop, regions_of, substitute
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.program import Program
@@ -61,7 +62,9 @@ def _pairs(loop: Loop, program: Program) -> list[tuple[Load, Access]]:
         stride = dependences.stride(address, loop)
         if not stride or not (source := sources.get((load.memory, address.shifted(stride)))):
             continue
-        if not is_overwritten(source, load):
+        # With `--parallel`, a read port is quicker than loads before each invocation.
+        has_ports = program.options.parallel > 1 and load.memory.place in (Place.LOCAL, Place.TABLE)
+        if not (has_ports and isinstance(source, Load)) and not is_overwritten(source, load):
             pairs.append((load, source))
     return pairs
 

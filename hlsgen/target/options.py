@@ -21,8 +21,8 @@ BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512)
 
 _MARGIN = 0.88
 """The share of the clock period that paths are planned for; routing varies by the rest."""
-_CROWDED_MARGIN, _CROWDED_WIRES = 0.78, 0.4
-"""The same in a crowded circuit, and the share by which DSPs and sums are slower there."""
+_CROWDED_MARGIN = 0.64
+"""The same in a circuit that is spread over much of its device."""
 
 
 def choose(option: str, choice: object, choices: Sequence[str]) -> None:
@@ -87,6 +87,7 @@ class Options:
             count("bus-width", self.bus_width, BUS_WIDTHS[0], BUS_WIDTHS[-1])
             choose("bus-width", str(self.bus_width), list(map(str, BUS_WIDTHS)))
 
+    @cached_property
     def crowded(self) -> "Options":
         twin = replace(self)
         vars(twin)["is_crowded"] = True
@@ -123,10 +124,7 @@ class Options:
 
     def delay(self, path: Path) -> float:
         if path not in self._known_delays:
-            far = tuple(step for step in path if step[0] in ("dsp", "add") and self.is_crowded)
-            self._known_delays[path] = self.delays.delay(path) + _CROWDED_WIRES * self.delays.delay(
-                far
-            )
+            self._known_delays[path] = self.delays.delay(path)
         return self._known_delays[path]
 
     def bus_lanes(self, memory: Memory) -> int:

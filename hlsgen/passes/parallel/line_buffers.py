@@ -24,6 +24,7 @@ from hlsgen.passes.parallel.extension import Extension
 from hlsgen.passes.program import Program
 
 _GAIN = 1.1
+_LONG_FILL = 1.2
 _MOST_PRELOADED = 4
 """Up to so many columns of one row are better left to `reuse-loads`, which adds no iteration."""
 
@@ -74,13 +75,33 @@ def _plan(inner: Loop, program: Program) -> _Plan | None:
             plan = _Plan(inner, outer, windows, program.ranges.trips.get(inner, 1) == 1)
             plans += [plan] * (bool(plan.rows) == bool(outer))
     best = min(plans, key=lambda plan: _cycles(plan, program), default=None)
-    if best is None:
+    if best is None or _ports_are_quicker(best, program):
         return None
     gain = 1 if best.columns > _MOST_PRELOADED and not best.rows else _GAIN
     return (
         best
         if gain * _cycles(best, program) <= _cycles_with_reuse(inner, patterns, program)
         else None
+    )
+
+
+def _ports_are_quicker(plan: _Plan, program: Program) -> bool:
+    """With `--parallel`, an array on chip gets read ports if lines would take long to fill."""
+    options, trips = program.options, program.subscripts.likely_trips
+    bits = (len(x.shape.offsets) * x.memory.width * (x.memory.depth or 0) for x, _ in plan.windows)
+    return (
+        options.parallel > 1
+        and all(x.memory.place in (Place.LOCAL, Place.TABLE) for x, _ in plan.windows)
+        and max(bits) <= affordable_bits(options)
+        and _iterations(plan, program) > _LONG_FILL * trips(plan.inner)
+    )
+
+
+def _iterations(plan: _Plan, program: Program) -> float:
+    """For each invocation that the inner loop had."""
+    trips = program.subscripts.likely_trips
+    return (1 + plan.rows / trips(plan.outer) if plan.outer else 1) * (
+        trips(plan.inner) + plan.columns
     )
 
 
@@ -136,11 +157,10 @@ def _is_still(node: Node, loop: Loop, program: Program) -> bool:
 
 def _cycles(plan: _Plan, program: Program) -> float:
     """For each invocation of the inner loop."""
-    trips, saved = program.subscripts.likely_trips, Counter[Memory]()
+    saved = Counter[Memory]()
     for pattern, window in plan.windows:
         saved[pattern.memory] += len(window.lags) - 1
-    growth = 1 + plan.rows / trips(plan.outer) if plan.outer else 1
-    return growth * (trips(plan.inner) + plan.columns) * _pace(plan.inner, saved, program)
+    return _iterations(plan, program) * _pace(plan.inner, saved, program)
 
 
 def _cycles_with_reuse(loop: Loop, patterns: list[Pattern], program: Program) -> float:

@@ -1,0 +1,26 @@
+"""Marks a kernel that will be spread so far over its device that its wires are slower.
+
+Needs unrolled loops, and changes no node. Every later step then plans for a shorter period.
+"""
+
+from collections import Counter
+
+from hlsgen.ir import operations as op
+from hlsgen.ir.graph import Compute
+from hlsgen.ir.structure import Loop
+from hlsgen.passes.program import Program
+
+_WEIGHTS = {op.MUL: 1, op.FMUL: 2}
+_MANY = 16
+"""DSPs stand in a few rows across the device, so that this many cannot all be near one another."""
+
+
+def find_crowding(program: Program) -> bool:
+    """Multipliers in different loops may yet share a unit, so those of one loop are counted."""
+    products = Counter[Loop]()
+    for node, context in program.nesting.context.items():
+        if isinstance(node, Compute) and context.loops:
+            products[context.loops[-1]] += _WEIGHTS.get(node.operation, 0)
+    is_crowded = program.options.is_clocked and max(products.values(), default=0) >= _MANY
+    program.function.is_crowded = is_crowded
+    return is_crowded
