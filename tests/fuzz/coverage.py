@@ -45,7 +45,8 @@ def passes():
 def nest_passes():
     """Those that need affine nests, which are only a part of a language's cases."""
     package = f"{parallel.__name__}."
-    return [f"pass {name}" for name, x in OPTIONAL.items() if x.run.__module__.startswith(package)]
+    names = (name for name, x in OPTIONAL.items() if x.run.__module__.startswith(package))
+    return [f"pass {name}" for name in (*names, "collapse")]
 
 
 def savings():

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial, reduce
 
 from tests.fuzz.shapes.nests.affine import Affine
 from tests.fuzz.shapes.nests.delay_lines import DelayLines
@@ -10,7 +11,7 @@ from tests.fuzz.shapes.nests.recurrences import Recurrences
 from tests.fuzz.shapes.nests.stencils import Stencils
 from tests.fuzz.shapes.nests.sums import Sums
 from tests.fuzz.shapes.nests.sweeps import Site
-from tests.fuzz.shapes.tree import Assign, Declare
+from tests.fuzz.shapes.tree import Assign, Binary, Declare
 
 _MOST_DELAYED = 130
 """Samples in one call. Each may take a pass over the whole line."""
@@ -27,6 +28,8 @@ class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
             self.stencil_alone: 16,
             self.time_steps: 4,
             self.shared_table: 2,
+            self.plane_sums: 5,
+            self.long_filter: 3,
         }
         self.kernel.body = self.dice.weighted(kinds)(Site())
         return self.kernel
@@ -51,6 +54,7 @@ class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
             self.padded_stencil: 4,
             self.reduction: 7,
             self.prefix_sums: 4,
+            self.extremes: 6 * (not site.covers),
             self.wavefront: 5,
             self.scatter: heavy,
             self.elimination: heavy * (rank == 2),
@@ -78,6 +82,19 @@ class Nests(Maps, Sums, Stencils, Recurrences, DelayLines):
 
     def filter(self, site):
         return self.delay_line(site, self.grid(site, [self.size(8, 40)]))[0]
+
+    def long_filter(self, site):
+        """It has multipliers enough to crowd a device."""
+        self.is_floating, taps, count = False, self.dice.between(16, 18), self.size(8, 20)
+        source, target = self.grid(site, [count + taps]), self.target(site, (count,))
+        weights = self.grid(site, [taps])
+
+        def step(_, index):
+            pairs = ((source.at(index + n), weights.at(Affine(constant=n))) for n in range(taps))
+            products = (Binary("*", *pair) for pair in pairs)
+            return [Assign(target.at(index), reduce(partial(Binary, "+"), products))]
+
+        return self.sweep(site, count, step)
 
     def chain(self, site):
         sizes = self.dice.pick([[self.size(90, 300)], [self.size(10, 18), self.size(8, 20)]])

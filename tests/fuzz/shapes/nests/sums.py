@@ -2,9 +2,9 @@
 
 import math
 
-from tests.fuzz.shapes.nests.affine import all_of, edge_tests
+from tests.fuzz.shapes.nests.affine import Affine, all_of, edge_tests
 from tests.fuzz.shapes.nests.operands import Operands
-from tests.fuzz.shapes.tree import Assign, If, Let
+from tests.fuzz.shapes.tree import Assign, Binary, If, Let
 
 _MOST_TERMS = 1200
 """That a product adds up in one call, unless its source alone is nearly so large."""
@@ -128,6 +128,50 @@ class Sums(Operands):
             return self.nest(site, sizes, into_result), source
         target = self.target(site, sizes[:axis] + sizes[axis + 1 :])
         return self.gather(site, target, (sizes[axis],), term)
+
+    def plane_sums(self, site):
+        """Of floats, each over two loops."""
+        self.is_floating, dice = True, self.dice
+        source = self.grid(site, [dice.between(3, 6), dice.between(2, 4), dice.between(9, 17)])
+        target = self.target(site, source.sizes[:1])
+
+        def plane(outer, index):
+            total = self.accumulator(target)
+
+            def add(inner, *rest):
+                value = self.adjusted(inner, source.at(index, *rest))
+                return [Assign(total, Binary("+", Binary("+", total, value), self.scalar(inner)))]
+
+            loops = self.nest(outer, source.sizes[1:], add)
+            return [Let(total, 0), *loops, Assign(target.at(index), total)]
+
+        return self.sweep(site, source.sizes[0], plane)
+
+    def extremes(self, site, source):
+        """The least or greatest of each row, with its place. The relation settles ties."""
+        target, relation = self.target(site, source.sizes[:-1] or (1,)), self.dice.pick("<>")
+        relation += self.dice.pick(["", "="])
+
+        def row(outer, *leading):
+            best, place = self.name("best", source.array.type), self.result()
+
+            def step(_, index):
+                value = source.at(*leading, index)
+                return [
+                    If(
+                        Binary(relation, value, best),
+                        [Assign(best, value), Assign(place, index.signed)],
+                    )
+                ]
+
+            loop = self.sweep(outer, source.sizes[-1], step)
+            return [
+                Let(best, self.scalar(outer)),
+                *loop,
+                Assign(target.at(*leading or [Affine()]), best),
+            ]
+
+        return self.nest(site, source.sizes[:-1], row), target
 
     def prefix_sums(self, site, source):
         """The running value begins anew in each row, or goes on through all."""
