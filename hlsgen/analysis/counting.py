@@ -10,8 +10,6 @@ from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Value
 from hlsgen.ir.structure import Loop, Variable
 
-_ORDERS = (op.ULT, op.ULE, op.SLT, op.SLE)
-
 
 @dataclass(frozen=True)
 class Count:
@@ -27,7 +25,7 @@ class Count:
 
 def count_of(loop: Loop, dependences: Dependences) -> Count | None:
     test = loop.repeat.node
-    if not isinstance(test, Compute) or test.operation not in (op.NE, *_ORDERS):
+    if not isinstance(test, Compute) or test.operation not in (op.NE, *op.ORDERS):
         return None
     for variable in loop.variables:
         count = _proved(variable, test, dependences) or _confined(variable, test, dependences)

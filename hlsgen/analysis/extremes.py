@@ -6,8 +6,6 @@ from hlsgen.ir import operations as op
 from hlsgen.ir.graph import Compute, Node, Value, made_by
 from hlsgen.ir.structure import Loop, Variable
 
-_ORDERS = (op.ULT, op.ULE, op.SLT, op.SLE)
-
 
 class Extreme(NamedTuple):
     """The variables all take their offers if the test of the first one's offer says so."""
@@ -30,7 +28,7 @@ def extreme_of(loop: Loop) -> Extreme | None:
 def _decided_by(first: Variable, loop: Loop) -> Extreme | None:
     condition, *sides = made_by(first.after, op.SELECT)
     test, takes_if = condition.node, sides[1] is first.before
-    if not isinstance(test, Compute) or test.operation not in _ORDERS:
+    if not isinstance(test, Compute) or test.operation not in op.ORDERS:
         return None
     offers, own = {}, set[Node | None]([test])
     for _, before, after, _ in (first, *loop.variables):

@@ -80,6 +80,11 @@ class Nesting:
         depth = len(self.context[loop].holders) + 1 if loop else 0
         return (*self.context[node].holders, node)[depth]
 
+    def parting(self, one: Node, other: Node) -> tuple[Node, Node]:
+        """The outermost two nodes that differ, of those that are or hold them."""
+        paths = ((*self.context[x].holders, x) for x in (one, other))
+        return next((a, b) for a, b in zip(*paths, strict=False) if a is not b)
+
     def common_loops(self, one: Node, other: Node) -> tuple[Loop, ...]:
         others = self.context[other].loops
         return tuple(loop for loop in self.context[one].loops if loop in others)

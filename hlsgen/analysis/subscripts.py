@@ -69,7 +69,7 @@ class Subscripts:
         return self.loop_of.get(atom) or next(reversed(self.nesting.loops_of(atom.value)), None)
 
     def most_trips(self, loop: Loop) -> int:
-        """By its test, and by the sizes of the arrays that each iteration steps through."""
+        """Whenever it runs: by its test, and by the arrays that each iteration steps through."""
         if loop not in self._most:
             most = self._ranges.most_trips.get(loop, _ENDLESS)
             most = min(most, loop.directives.most_trips or most)
@@ -87,7 +87,8 @@ class Subscripts:
         words = memory.depth or limits.ARRAY_WORDS
         row = (memory.arrays[0].row_size or 0) // memory.word_size
         if stride < row and row in address.terms.values():
-            words = row
+            # A long stride may be a step down, and a short one back.
+            words, stride = row, min(stride, row - stride)
         return -(-words // stride)
 
     def likely_trips(self, loop: Loop) -> int:
@@ -101,6 +102,13 @@ class Subscripts:
                 limits_.append(min(larger, default=access.memory.depth or _ENDLESS) // stride)
         least = max(min(limits_), 1)
         return least if least <= limits.ON_CHIP_WORDS else _ASSUMED_TRIPS
+
+    def is_predictable(self, loop: Loop) -> bool:
+        """Whether constants and the counters around it give its number of iterations."""
+        if loop in self._ranges.trips or not (count := self.counts.get(loop)):
+            return loop in self._ranges.trips
+        ends = (self._expand(self._forms.exact(*x), None) for x in (count.start, count.bound))
+        return all(atom in self.loop_of for end in ends for atom in end.terms)
 
     def likely_spread(self, form: Affine) -> int:
         """How far it is expected to move."""

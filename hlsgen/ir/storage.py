@@ -39,7 +39,7 @@ class Array:
     contents: bytes = b""
     location: Location | None = None
     row_size: int | None = None
-    """The bytes in its last dimension, if it is declared with several."""
+    """The bytes in its last dimension, if it has several and each subscript stays within one."""
     address: Value = field(init=False)
     """The pointer to its first byte."""
 

@@ -8,6 +8,8 @@ from hlsgen.analysis.footprints import Footprints
 from hlsgen.analysis.nesting import Nesting
 from hlsgen.analysis.ranges import Ranges
 from hlsgen.analysis.subscripts import Subscripts
+from hlsgen.analysis.tasks import shared_by_tasks
+from hlsgen.ir.storage import Memory
 from hlsgen.ir.structure import Function
 from hlsgen.target.options import Options
 
@@ -43,6 +45,10 @@ class Program:
     @cached_property
     def subscripts(self) -> Subscripts:
         return Subscripts(self.dependences)
+
+    @cached_property
+    def shared_by_tasks(self) -> set[Memory]:
+        return shared_by_tasks(self.dependences)
 
     @cached_property
     def durations(self) -> Durations:

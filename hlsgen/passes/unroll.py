@@ -78,6 +78,8 @@ def _gains_by_masks(loop: Loop, factor: int, program: Program) -> bool:
     if factor >= (_most_trips(loop, program.ranges) or factor + 1):
         return False
     memories = {access.memory for access in subscripts.within[loop]}
+    if memories & program.shared_by_tasks:
+        return False
     has_banks = any(x.kind.is_on_chip or program.options.bus_lanes(x) > 1 for x in memories)
     return has_banks and (loop in program.ranges.trips or factor == padded(factor))
 

@@ -127,6 +127,12 @@ class Options:
             self._known_delays[path] = self.delays.delay(path)
         return self._known_delays[path]
 
+    @property
+    def affordable_bits(self) -> int:
+        """The block RAM that the compiler may add for one array: a quarter of the device's."""
+        device = devices.device(self.device)
+        return device.brams * device.bram_bits // 4
+
     def bus_lanes(self, memory: Memory) -> int:
         """How many of its words the bus to an array argument carries at once."""
         is_wide = self.bus_width and memory.place is Place.OUTSIDE

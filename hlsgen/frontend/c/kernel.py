@@ -15,6 +15,7 @@ from hlsgen.frontend.c.llvm.debug import DebugInfo
 from hlsgen.frontend.c.llvm.module import Function, Module, symbols_in
 from hlsgen.frontend.c.llvm.syntax import Instruction, plain
 from hlsgen.frontend.c.origins import Origins
+from hlsgen.frontend.c.rows import indexed_by_rows
 from hlsgen.frontend.c.signature import ENTRY, Signature
 from hlsgen.frontend.c.unpacking import Unpacking
 
@@ -106,6 +107,10 @@ def prepare(files: Sequence[Path], top: str | None, flags: Sequence[str]) -> Ker
     name, body = written.debug.name(node) or plain(symbol), written.debug.body(node)
     lengths = partial(declared_lengths, sources.home_of(symbol), flags, name, body)
     signature = Signature(symbol, written.function(symbol), written.debug, lengths)
+    matrices = [slot.name for slot in signature.parameters if slot.row_size]
+    by_rows = indexed_by_rows(sources.home_of(symbol), flags, name, matrices)
+    for slot in signature.parameters:
+        slot.row_size = slot.row_size if slot.name in by_rows else None
     calls = CallGraph(written, symbol)
     shielded = shields.shield_operations(module, {symbol, *calls.helpers})
     lowered = _lower(f"{shielded}\n{signature.entry()}", calls)

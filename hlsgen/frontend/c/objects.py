@@ -141,13 +141,6 @@ def element_of(type_: Type) -> np.dtype[Any]:
     return np.dtype(f"V{type_.size}")
 
 
-def row_size_of(type_: Type) -> int | None:
-    row = None
-    while type_.kind is Kind.ARRAY and type_.members[0].kind is Kind.ARRAY:
-        row = type_ = type_.members[0]
-    return row.size if row else None
-
-
 class Objects:
     """The kernel's pointer parameters, then its globals and its local arrays."""
 
@@ -229,7 +222,6 @@ class Objects:
             variable.type.size or None,
             element_of(variable.type) if element is None else element,
             stage.debug.location(node) or self._first_use(symbol),
-            row_size=row_size_of(variable.type),
         )
         if place is not Place.OUTSIDE:
             result.contents = (variable.bits or 0).to_bytes(variable.type.size, "little")
@@ -253,12 +245,5 @@ class Objects:
             )
         size = max(count * alloca.pointee.size, 1)
         return Object(
-            symbol,
-            name,
-            place,
-            size,
-            element_of(alloca.pointee),
-            location,
-            row_size=row_size_of(alloca.pointee),
-            automatic=True,
+            symbol, name, place, size, element_of(alloca.pointee), location, automatic=True
         )

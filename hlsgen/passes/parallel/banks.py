@@ -3,7 +3,8 @@
 Needs memories, and no state edges yet. An array on chip may be dealt out in any of the ways of
 `Banking`; an argument keeps its order, and is packed as far as its bus allows. Accesses to one word
 become one. Sound because each element keeps one place, a store marks only its own lanes, and an
-access moves only past those that cannot touch its element.
+access moves only past those that cannot touch its element. Elements of one word then keep their
+order, so an array that tasks share is left alone.
 """
 
 from collections import defaultdict
@@ -63,7 +64,7 @@ def _banking(memory: Memory, pace: Callable[[Loop], int], program: Program) -> B
     if not is_on_chip and (memory.shared or program.options.bus_lanes(memory) == 1):
         return None
     patterns = patterns_of(accesses, program.subscripts)
-    if not any(x.shape.offsets[1:] for x in patterns):
+    if not any(x.shape.offsets[1:] for x in patterns) or memory in program.shared_by_tasks:
         return None
     supply = Traffic(program.durations).supply(patterns, is_on_chip, pace)
     return next(iter(supply.bankings), None)

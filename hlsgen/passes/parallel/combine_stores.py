@@ -8,9 +8,10 @@ touch that word.
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Store
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Undefined, Value
-from hlsgen.ir.structure import Loop, regions_of
+from hlsgen.ir.structure import Loop
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parallel.editor import Editor, inductions, stepped
+from hlsgen.passes.parallel.counters import inductions, stepped
+from hlsgen.passes.parallel.editor import Editor
 from hlsgen.passes.parallel.extension import Extension
 from hlsgen.passes.program import Program
 
@@ -26,11 +27,10 @@ def combine_stores(program: Program) -> bool:
     }
     editor.straighten((x for loop in lasts for x in subscripts.within[loop]), lasts)
     editor.finish()
-    homes = {node: region for region in regions_of(program.function.body) for node in region.nodes}
     for loop, last in lasts.items():
-        extension, home = Extension(loop, last, late=1), homes[loop].nodes
+        extension = Extension(loop, last, late=1)
         extension.close(extension.is_real)
-        home[home.index(loop) : home.index(loop)] = extension.before
+        editor.splice(loop, [*extension.before, loop])
     for loop, pairs in found.items():
         for pair in pairs:
             _combine(loop, *pair)

@@ -21,19 +21,16 @@ from hlsgen.ir.graph import FALSE, POINTER_WIDTH, TRUE, Constant, Node, Region, 
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parallel.editor import Editor, add_counter, end_after
+from hlsgen.passes.parallel.counters import add_counter, end_after
+from hlsgen.passes.parallel.editor import Editor
 from hlsgen.passes.parallel.lanes import widen
 from hlsgen.passes.program import Program
-from hlsgen.target.options import Options
-from hlsgen_boards import devices
 
 _GAIN = 1.1
 _GAIN_UNASKED = 1.5
 """How many times as quick a nest must become, with `--parallel` and without."""
-_SHARE = 4
-"""One array takes no more than this part of the device's block RAM."""
 _BITS_UNASKED = 8 * 4096
-"""Nor more than this, without `--parallel`."""
+"""The most that a copy takes without `--parallel`."""
 _OVERHEAD = 4
 """The cycles that it takes to begin a copy, beside its memory's latency."""
 
@@ -48,11 +45,6 @@ class Copy(NamedTuple):
     """Those of them during which nothing is computed."""
 
 
-def affordable_bits(options: Options) -> int:
-    device = devices.device(options.device)
-    return device.brams * device.bram_bits // _SHARE
-
-
 def cheapest_copy(
     patterns: list[Pattern], traffic: Traffic, program: Program, direct: float, pace: float
 ) -> Copy | None:
@@ -61,7 +53,7 @@ def cheapest_copy(
     gain = _GAIN if options.parallel > 1 else _GAIN_UNASKED
     if direct <= gain * pace or not _may_copy(patterns, program):
         return None
-    room = min(affordable_bits(options), math.inf if options.parallel > 1 else _BITS_UNASKED)
+    room = min(options.affordable_bits, math.inf if options.parallel > 1 else _BITS_UNASKED)
     passes = 1 + any(x.writes for x in patterns)
     is_in_order = all(x.block == 1 for x in traffic.supply(patterns, is_on_chip=True).bankings)
     copies = []
@@ -90,7 +82,12 @@ def _may_copy(patterns: list[Pattern], program: Program) -> bool:
     memory, accesses = patterns[0].memory, [x for pattern in patterns for x in pattern.accesses]
     if "copy-in" in program.options.disable or all(x.writes for x in patterns):
         return False
-    if any(memory in x.touched for x in program.footprints.subroutines.values()):
+    called = (x.touched for x in program.footprints.subroutines.values())
+    if memory in program.shared_by_tasks or any(memory in touched for touched in called):
+        return False
+    # Unasked, a copy must be certain to repay its time.
+    loops = {loop for pattern in patterns for loop in pattern.loops}
+    if program.options.parallel == 1 and not all(map(program.subscripts.is_predictable, loops)):
         return False
     return all(isinstance(x, Load) or (isinstance(x, Store) and x.is_whole) for x in accesses)
 

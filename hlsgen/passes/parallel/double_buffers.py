@@ -15,8 +15,8 @@ from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.graph import POINTER_WIDTH, Node, Region
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Loop, captures, made_from
-from hlsgen.passes.parallel.copies import affordable_bits
-from hlsgen.passes.parallel.editor import Editor, inductions, resize
+from hlsgen.passes.parallel.counters import inductions
+from hlsgen.passes.parallel.editor import Editor, resize
 from hlsgen.passes.program import Program
 from hlsgen_boards import devices
 
@@ -109,7 +109,7 @@ def _frames(memory: Memory, loop: Loop, program: Program) -> int:
         memory.width << memory.address_width,
         devices.device(program.options.device).bram_bits,
     )
-    if 2 * bits > affordable_bits(program.options):
+    if 2 * bits > program.options.affordable_bits:
         return 1
     if bits > _LARGE * block and _is_read_in_order(accesses, loop, program):
         return 1

@@ -4,37 +4,19 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from hlsgen.analysis.affine import Affine, Atom
-from hlsgen.analysis.ranges import step_of
 from hlsgen.errors import Location
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Access
-from hlsgen.ir.graph import POINTER_WIDTH, TRUE, Compute, Constant, Node, Region, Undefined, Value
+from hlsgen.ir.graph import POINTER_WIDTH, TRUE, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.intervals import Interval
 from hlsgen.ir.storage import Array, Memory, Place, bytes_for
-from hlsgen.ir.structure import Conditional, Decision, Loop, Variable, regions_of, substitute
+from hlsgen.ir.structure import Conditional, Decision, Loop, regions_of, substitute
 from hlsgen.passes.builder import Builder
+from hlsgen.passes.parallel.counters import FIRST, add_counter
 from hlsgen.passes.program import Program
-
-FIRST = Constant(POINTER_WIDTH, 0)
-"""The number of a loop's first iteration."""
-
-
-def add_counter(loop: Loop, width: int = POINTER_WIDTH) -> Value:
-    """A new variable: the number of the iteration."""
-    number, following = Value(width), Value(width)
-    loop.body.nodes.append(Compute(op.ADD, [number, Constant(width, 1)], following, loop.location))
-    loop.add_variable(Constant(width, 0), number, following)
-    return number
-
-
-def end_after(loop: Loop, number: Value, last: Value) -> None:
-    """Makes the iteration with that number the last."""
-    b = Builder(loop.location)
-    loop.repeat = Constant(1, 0) if last == FIRST else b.emit(op.ULT, number, last)
-    loop.body.nodes += b.nodes
 
 
 def guarded(node: Node, condition: Value) -> Node:
@@ -61,7 +43,9 @@ class Editor:
         self.removed: set[Node] = set()
         self.replaced: dict[Value, Value] = {}
         self.numbers: dict[Loop, Value] = {}
+        self._homes: dict[Node, Region] = {}
         self._lasts: dict[Atom, Loop] = {}
+        """What stands for the number of each loop's last iteration, in forms from `highest`."""
 
     def ahead_of(self, node: Node) -> Builder:
         builder = Builder(node.location)
@@ -85,6 +69,13 @@ class Editor:
             ]
         substitute(self.function.body, self.replaced)
         return changed
+
+    def splice(self, node: Node, nodes: list[Node]) -> None:
+        """Once it has finished: puts these in a node's place, at once."""
+        if node not in self._homes or node not in self._homes[node].nodes:
+            self._homes = {x: y for y in regions_of(self.function.body) for x in y.nodes}
+        home = self._homes[node].nodes
+        home[home.index(node) : home.index(node) + 1] = nodes
 
     def tell(self, location: Location | None, text: str, **facts: Any) -> None:
         if (decision := Decision(location, text, **facts)) not in self.function.decisions:
@@ -133,7 +124,6 @@ class Editor:
                     and atom in subscripts.loop_of
                     and self._is_counted_before(loop, node, around)
                 ):
-                    # The number, read as signed, stands for its last value.
                     self._lasts[last := atom._replace(signed=True)] = loop
                     end = Affine({last: 1})
             elif atom not in subscripts.loop_of and not subscripts.nesting.is_available(
@@ -169,10 +159,15 @@ class Editor:
         for atom in sorted(form.terms, key=self._depth):
             value, loop = atom.value, self._subscripts.loop_of.get(atom)
             if loop or atom in self._lasts:
-                value = self.number(loop) if loop else self.last(b, self._lasts[atom])
+                value = self.number(loop) if loop else self._bounded_last(b, self._lasts[atom])
             wide = b.resize(value, POINTER_WIDTH, atom.signed)
             total = b.emit(op.ADD, total, b.emit(op.MUL, wide, form.terms[atom]))
         return b.emit(op.ADD, total, form.constant)
+
+    def _bounded_last(self, b: Builder, loop: Loop) -> Value:
+        """A loop that is skipped may have any bound."""
+        last, most = self.last(b, loop), self._subscripts.most_trips(loop) - 1
+        return b.emit(op.SELECT, b.emit(op.ULT, last, most), last, most)
 
     def _depth(self, atom: Atom) -> int:
         loop = self._subscripts.changes_in(atom)
@@ -214,48 +209,3 @@ def resize(memory: Memory, depth: int) -> None:
     memory.depth, memory.address_width = depth, max(depth - 1, 1).bit_length()
     array = memory.arrays[0]
     array.size, array.row_size, array.contents = depth * memory.word_size, None, memory.contents
-
-
-class Recounted(NamedTuple):
-    builder: Builder
-    """Of the loop's new body."""
-    number: Value
-    nodes: list[Node]
-    """Of its old one."""
-    carried: list[Variable]
-    """Its old variables, but for the counters."""
-
-
-def recount(outside: Builder, loop: Loop, last: Value, early: int = 0) -> Recounted:
-    """Empties a counted loop, and gives it a new counter, from which its old ones are computed.
-
-    They begin `early` by so many steps. What they are after the loop is computed `outside`.
-    """
-    old, counters, b = loop.body.nodes, inductions(loop), Builder(loop.location)
-    carried = finish_counters(outside, loop, last)
-    loop.body = Region(b.nodes, results=[TRUE])
-    loop.variables = []
-    number = add_counter(loop)
-    place = b.emit(op.SUB, number, early)
-    for before, counter in counters.items():
-        b.nodes.append(Compute(op.COPY, [stepped(b, *counter, place)], before, loop.location))
-    return Recounted(b, number, old, carried)
-
-
-def finish_counters(outside: Builder, loop: Loop, last: Value) -> list[Variable]:
-    """Computes what a loop leaves in its counters, and gives its other variables."""
-    counters = inductions(loop)
-    for _, before, _, output in (x for x in loop.variables if x.before in counters):
-        final = stepped(outside, *counters[before], outside.emit(op.ADD, last, 1))
-        outside.nodes.append(Compute(op.COPY, [final], output, loop.location))
-    return [x for x in loop.variables if x.before not in counters]
-
-
-def inductions(loop: Loop) -> dict[Value, tuple[Value, int]]:
-    """For each variable that moves by a constant: its initial value, and that step."""
-    return {x.before: (x.initial, step) for x in loop.variables if (step := step_of(x))}
-
-
-def stepped(b: Builder, initial: Value, step: int, number: Value) -> Value:
-    """What such a variable is as that iteration begins."""
-    return b.emit(op.ADD, initial, b.emit(op.MUL, b.resize(number, initial.width), step))

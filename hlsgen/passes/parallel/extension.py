@@ -8,7 +8,8 @@ from hlsgen.ir.effects import Load, Store
 from hlsgen.ir.graph import TRUE, Compute, Node, Value
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parallel.editor import end_after, guarded, recount
+from hlsgen.passes.parallel.counters import end_after, recount
+from hlsgen.passes.parallel.editor import guarded
 
 
 class Extension:

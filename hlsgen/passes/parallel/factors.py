@@ -12,8 +12,8 @@ from hlsgen.analysis.traffic import Supply, Traffic
 from hlsgen.ir.effects import Access, Load, Store
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Conditional, Loop
-from hlsgen.passes.parallel.copies import affordable_bits, cheapest_copy
-from hlsgen.passes.parallel.editor import inductions
+from hlsgen.passes.parallel.copies import cheapest_copy
+from hlsgen.passes.parallel.counters import inductions
 from hlsgen.passes.parallel.lanes import can_mask, varying_in
 from hlsgen.passes.program import Program
 
@@ -144,6 +144,8 @@ class Nest:
                 if not varying.isdisjoint([inner.repeat, *(x.condition for x in guards)]):
                     return "changes how often the loop within it runs"
         for memory in self._patterns:
+            if memory in self._program.shared_by_tasks:
+                return f"shares `{memory.name}` with a loop that runs beside it"
             accesses = [x for x in self._subscripts.within[loop] if x.memory is memory]
             if self._may_depend(accesses, loop, jams):
                 return f"has iterations that may depend on one another through `{memory.name}`"
@@ -198,7 +200,7 @@ class Nest:
         def on_chip(words: int) -> tuple[float, float]:
             supply, bits = traffic.supply(patterns, is_on_chip=True), words * memory.width
             wanted = min(math.ceil(supply.reads / pace), supply.sites)
-            ports = max(min(wanted, affordable_bits(options) // bits), 1)
+            ports = max(min(wanted, options.affordable_bits // bits), 1)
             return max(supply.reads / ports, supply.writes), ports * bits * _BLOCK + _logic(supply)
 
         if memory.place is not Place.OUTSIDE:

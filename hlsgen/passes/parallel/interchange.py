@@ -7,9 +7,10 @@ iteration of the old inner loop, and still gets its updates in their order.
 
 from hlsgen.ir.effects import Load, Store
 from hlsgen.ir.graph import TRUE, Compute, Node, Value
-from hlsgen.ir.structure import Conditional, Loop, regions_of
+from hlsgen.ir.structure import Conditional, Loop
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parallel.editor import Editor, end_after, guarded, inductions, recount
+from hlsgen.passes.parallel.counters import end_after, inductions, recount
+from hlsgen.passes.parallel.editor import Editor, guarded
 from hlsgen.passes.parallel.lanes import can_mask
 from hlsgen.passes.program import Program
 
@@ -25,12 +26,10 @@ def interchange(program: Program) -> bool:
     lasts = {x: editor.last(editor.ahead_of(pair[0]), x) for pair in pairs for x in pair}
     editor.straighten((x for outer, _ in pairs for x in subscripts.within[outer]), lasts)
     editor.finish()
-    homes = {node: region for region in regions_of(program.function.body) for node in region.nodes}
     for outer, inner in pairs:
         line = f" on line {inner.location.line}" if inner.location else ""
         editor.tell(outer.location, f"this loop changes places with the one{line} within it")
-        home = homes[outer].nodes
-        home[home.index(outer) : home.index(outer) + 1] = _swap(outer, inner, lasts)
+        editor.splice(outer, _swap(outer, inner, lasts))
     return bool(pairs)
 
 
@@ -43,8 +42,8 @@ def _should_swap(outer: Loop, inner: Loop, program: Program) -> bool:
             return False
         if loop.directives.unroll is not None:
             return False
-    # With no loop around, nothing is read twice, and going down columns would only break bursts.
-    if program.options.memory == "axi" and not nesting.context[outer].loops:
+    # With no loop around, nothing is read twice, and it is best read along its rows.
+    if not nesting.context[outer].loops:
         return False
     return _is_rectangle(outer, inner, program) and _updates_a_row(outer, inner, program)
 
@@ -76,7 +75,8 @@ def _updates_a_row(outer: Loop, inner: Loop, program: Program) -> bool:
         form = subscripts.of(store)
         moving = [x for x in form.terms if subscripts.changes_in(x) in (outer, inner)]
         alike = (subscripts.of(x) == form for x in accesses if x.memory is store.memory)
-        if moving != [subscripts.number(inner)] or not all(alike):
+        is_steady = store.overwrites and program.nesting.always_runs(store, inner)
+        if moving != [subscripts.number(inner)] or not all(alike) or not is_steady:
             return False
     return bool(stores)
 

@@ -15,18 +15,17 @@ from hlsgen.analysis.recurrences import flow_graph
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Load, Store
 from hlsgen.ir.graph import TRUE, Compute, Constant, Node, Region, Value, made_by
-from hlsgen.ir.structure import Conditional, Loop, Variable, regions_of
+from hlsgen.ir.structure import Conditional, Loop, Variable
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parallel.editor import (
+from hlsgen.passes.parallel.counters import (
     FIRST,
-    Editor,
     add_counter,
     end_after,
     finish_counters,
-    guarded,
     inductions,
     stepped,
 )
+from hlsgen.passes.parallel.editor import Editor, guarded
 from hlsgen.passes.program import Program
 
 _Simple = TypeVar("_Simple", bound=Node)
@@ -76,10 +75,8 @@ def unroll_loops(editor: Editor, program: Program, chosen: list[Unrolling]) -> b
     editor.straighten(accesses, lasts)
     editor.let_stray(dict.fromkeys(x.memory for x in accesses if isinstance(x, Load)))
     editor.finish()
-    homes = {node: region for region in regions_of(program.function.body) for node in region.nodes}
     for loop, factor, jams, is_whole in chosen:
-        nodes, home = widen(loop, factor, lasts[loop], jams, is_whole), homes[loop].nodes
-        home[home.index(loop) : home.index(loop) + 1] = nodes
+        editor.splice(loop, widen(loop, factor, lasts[loop], jams, is_whole))
     return bool(chosen)
 
 

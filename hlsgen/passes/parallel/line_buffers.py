@@ -14,12 +14,12 @@ from hlsgen.analysis.patterns import Pattern, patterns_of
 from hlsgen.analysis.windows import Window, windows_of
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Exchange, Load
-from hlsgen.ir.graph import TRUE, Node, Region, Undefined, Value
+from hlsgen.ir.graph import TRUE, Node, Undefined, Value
 from hlsgen.ir.storage import Memory, Place
-from hlsgen.ir.structure import Loop, regions_of, substitute
+from hlsgen.ir.structure import Loop, substitute
 from hlsgen.passes.builder import Builder
-from hlsgen.passes.parallel.copies import affordable_bits
-from hlsgen.passes.parallel.editor import FIRST, Editor, guarded
+from hlsgen.passes.parallel.counters import FIRST
+from hlsgen.passes.parallel.editor import Editor, guarded
 from hlsgen.passes.parallel.extension import Extension
 from hlsgen.passes.program import Program
 
@@ -54,10 +54,9 @@ def buffer_lines(program: Program) -> bool:
     editor.let_stray(dict.fromkeys(x.memory for plan in plans for x, _ in plan.windows))
     prepared = [_Slider(plan, editor, program) for plan in plans]
     editor.finish()
-    homes = {node: region for region in regions_of(program.function.body) for node in region.nodes}
     replaced: dict[Value, Value] = {}
     for slider in prepared:
-        replaced |= slider.make(homes)
+        replaced |= slider.make()
     substitute(program.function.body, replaced)
     return True
 
@@ -92,7 +91,7 @@ def _ports_are_quicker(plan: _Plan, program: Program) -> bool:
     return (
         options.parallel > 1
         and all(x.memory.place in (Place.LOCAL, Place.TABLE) for x, _ in plan.windows)
-        and max(bits) <= affordable_bits(options)
+        and max(bits) <= options.affordable_bits
         and _iterations(plan, program) > _LONG_FILL * trips(plan.inner)
     )
 
@@ -123,9 +122,11 @@ def _windows(pattern: Pattern, inner: Loop, outer: Loop | None, program: Program
     memory, subscripts, nodes = pattern.memory, program.subscripts, (outer or inner).body.walk()
     if any(memory in program.footprints.of(node).changed for node in nodes):
         return []
+    if memory in program.shared_by_tasks:
+        return []
     windows = windows_of(pattern.shape, inner, outer)
     rows = sum(window.rows for window in windows)
-    if rows * subscripts.most_trips(inner) * memory.width > affordable_bits(program.options):
+    if rows * subscripts.most_trips(inner) * memory.width > program.options.affordable_bits:
         return []
     if readable := subscripts.readable(memory):
         # A window that is mostly outside its array would keep the port busy for nothing.
@@ -191,15 +192,15 @@ class _Slider:
         self._leads = [editor.emit(self._ahead, x.form.shifted(y.lead)) for x, y in plan.windows]
         self._offsets = {load: subscripts.of(load).constant for load in windowed}
 
-    def make(self, homes: dict[Node, Region]) -> dict[Value, Value]:
+    def make(self) -> dict[Value, Value]:
         """Gives what stands for each load."""
         plan, inner, replaced = self._plan, self._plan.inner, dict[Value, Value]()
         row: Value = FIRST
         if plan.outer:
-            rows = self._extend(homes, plan.outer, plan.rows)
+            rows = self._extend(plan.outer, plan.rows)
             rows.close(rows.is_real, (inner, *self._holders))
-            row, homes = rows.number, homes | dict.fromkeys(plan.outer.body.nodes, plan.outer.body)
-        columns = self._extend(homes, inner, plan.columns)
+            row = rows.number
+        columns = self._extend(inner, plan.columns)
         b, column = columns.body, columns.number
         b.nodes += self._ahead.nodes
 
@@ -240,7 +241,7 @@ class _Slider:
             self._editor.tell(inner.location, f"a {size} window slides over `{memory.name}`{lines}")
         return cells
 
-    def _extend(self, homes: dict[Node, Region], loop: Loop, early: int) -> Extension:
-        extension, home = Extension(loop, self._lasts[loop], early), homes[loop].nodes
-        home[home.index(loop) : home.index(loop)] = extension.before
+    def _extend(self, loop: Loop, early: int) -> Extension:
+        extension = Extension(loop, self._lasts[loop], early)
+        self._editor.splice(loop, [*extension.before, loop])
         return extension

@@ -119,8 +119,7 @@ class _Overlapper:
     def _parting(self, one: Node, other: Node) -> tuple[Node, Node] | None:
         """The two nodes of one region that are or hold them, if either holds a loop."""
         context = self._nesting.context
-        paths = ((*context[x].holders, x) for x in (one, other))
-        first, second = next((a, b) for a, b in zip(*paths, strict=False) if a is not b)
+        first, second = self._nesting.parting(one, other)
         is_beside = context[first].guards == context[second].guards
         is_nested = len(context[first].loops) < max(len(context[x].loops) for x in (one, other))
         return (first, second) if is_beside and is_nested else None
@@ -192,8 +191,12 @@ class _Overlapper:
             (x.first, x.second) for conflicts in groups.values() for x in conflicts
         )
         names = ", ".join(f"`{memory.name}`" for memory in groups)
-        line = f" on line {leader.location.line}" if leader.location else ""
-        self.editor.tell(follower.location, f"follows the loop{line} through {names}")
+        text = (
+            f"follows the loop on line {leader.location and leader.location.line} through {names}"
+        )
+        if leader.location == follower.location:
+            text = f"the copy and the loop overlap, through {names}"
+        self.editor.tell(follower.location, text)
 
     def _sweep(self, node: Node, accesses: list[Access], at_once: bool) -> _Sweep | None:
         """By the outermost loop within the node that moves them. `at_once`, it is the outermost."""

@@ -24,6 +24,9 @@ def parallelise(program: Program) -> bool:
     for innermost in (x for x in loops if not subscripts.inner[x]):
         lanes = max(options.parallel // (innermost.copies or 1), _bus_lanes(innermost, program))
         if lanes == 1:
+            if options.parallel > 1:
+                text = _describe_full(innermost.copies or 1)
+                editor.tell(innermost.location, text, lanes=innermost.copies)
             continue
         nest = Nest(innermost, program)
         estimate = nest.best(lanes)
@@ -41,6 +44,14 @@ def _bus_lanes(loop: Loop, program: Program) -> int:
     return max(program.options.bus_lanes(x.memory) for x in program.subscripts.within[loop])
 
 
+def _describe_full(copies: int) -> str:
+    return f"{copies} iterations side by side already; more would need `--parallel {2 * copies}`"
+
+
+def _copies(loop: Loop) -> str:
+    return f"{loop.copies} from loops that were unrolled already"
+
+
 def _line(node: Node) -> str:
     return f"line {node.location.line}" if node.location else "no line"
 
@@ -54,6 +65,7 @@ def _describe(nest: Nest, estimate: Estimate, allowed: int) -> Decision:
         + (" fully" if nest.is_whole(loop, factor) else f" by {factor}")
         for loop, factor in estimate.factors.items()
     ]
+    steps += [_copies(nest.loops[0])] if nest.loops[0].copies else []
     text += f" ({', '.join(steps)})" * bool(steps)
     hindrance, memory = _hindrance(nest, estimate) if 2 * estimate.lanes <= allowed else ("", None)
     if hindrance:

@@ -12,7 +12,6 @@ from hlsgen.analysis.neighbours import Ration
 from hlsgen.ir.effects import Load, Store
 from hlsgen.ir.storage import Memory, Ordering, Place
 from hlsgen.ir.structure import Decision, Loop
-from hlsgen.passes.parallel.copies import affordable_bits
 from hlsgen.passes.program import Program
 
 _MOST_LOOPS = 32
@@ -51,7 +50,7 @@ def _assign(
 ) -> dict[Load, int]:
     assert concurrency
     durations, context = program.durations, program.nesting.context
-    most = max(affordable_bits(program.options) // (memory.width << memory.address_width), 1)
+    most = max(program.options.affordable_bits // (memory.width << memory.address_width), 1)
     most *= 2 if memory.place is Place.TABLE else 1
     busy: dict[Loop, list[int]] = {}
     assigned: dict[Load, int] = {}

@@ -15,7 +15,8 @@ from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.builder import Builder
 from hlsgen.passes.carry import State, carry
-from hlsgen.passes.parallel.editor import FIRST, Editor, resize
+from hlsgen.passes.parallel.counters import FIRST
+from hlsgen.passes.parallel.editor import Editor, resize
 from hlsgen.passes.parallel.lanes import Unrolling, can_mask, only_moves, unroll_loops
 from hlsgen.passes.program import Program
 
@@ -91,6 +92,13 @@ def _shifts(memory: Memory, program: Program) -> dict[Loop, int]:
         if [x for x in loop.body.nodes if not isinstance(x, Compute)] != [load, store]:
             continue
         if not isinstance(load, Load) or load.memory is not memory:
+            continue
+        users = (x for x in loop.body.nodes if load.output in x.inputs)
+        if (
+            [*users] != [store]
+            or load.output in loop.body.results
+            or memory in program.shared_by_tasks
+        ):
             continue
         source, target = subscripts.of(load), subscripts.of(store)
         distance, trips = target.constant - source.constant, program.ranges.trips.get(loop, 0)
