@@ -240,8 +240,10 @@ def test_bad_options_are_refused(options):
 def test_a_line_is_as_long_as_a_row_if_c_keeps_each_index_within_one(tmp_path, pixel, words):
     source = tmp_path / "rows.c"
     source.write_text(
-        "void kernel(const char image[30][40], char out[30][40], int h, int w) {"
-        f"for (int y = 0; y < h; y++) for (int x = 0; x < w; x++) out[y][x] = image[y][x] + {pixel};}}"
+        "void kernel(const char image[30][40], char out[1200], int h, int w) {"
+        "  for (int y = 0; y < h; y++)"
+        f"    for (int x = 0; x < w; x++) out[40 * y + x] = image[y][x] + {pixel};"
+        "}"
     )
     memories = design(source)._compiled.function.memories
     assert [x.depth for x in memories if x.name == "image_line"] == [words]
