@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,8 +38,8 @@ def count(option: str, number: object, least: int, most: int) -> None:
 
 def plain_numbers(choices: object) -> None:
     """Turns a frozen dataclass's NumPy numbers into Python's."""
-    fields = vars(choices)
-    fields.update({name: x.item() for name, x in fields.items() if isinstance(x, np.generic)})
+    given = vars(choices)
+    given.update({name: x.item() for name, x in given.items() if isinstance(x, np.generic)})
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Options:
     """The most iterations of a nest whose work is done in one cycle."""
     bus_width: int | None = None
     """The bits of each array argument's data port, where its elements have fewer."""
-    is_crowded: bool = field(default=False, init=False, repr=False)
+
+    is_crowded: ClassVar[bool] = False
     """No choice of the user's: the circuit is spread over much of its device."""
 
     def __post_init__(self) -> None:
@@ -89,9 +91,7 @@ class Options:
 
     @cached_property
     def crowded(self) -> "Options":
-        twin = replace(self)
-        vars(twin)["is_crowded"] = True
-        return twin
+        return _Crowded(**{x.name: getattr(self, x.name) for x in fields(self)})
 
     @cached_property
     def delays(self) -> DelayModel:
@@ -150,3 +150,7 @@ class Options:
         adapter = EXTRA_LATENCY if kind is MemoryKind.AXI else 0
         memory.kind, memory.latency = kind, 1 if kind.is_ram else self.latency + adapter
         return memory
+
+
+class _Crowded(Options):
+    is_crowded = True
