@@ -76,7 +76,7 @@ def useful_lanes(
     axes: Axes, compiled: Compiled, compile_with: Callable[[Options], Compiled]
 ) -> list[int]:
     """A few values of `parallel`, each of which changes the circuit on the widest bus swept."""
-    if axes.parallel or not compiled.graph.loops:
+    if axes.parallel or axes.unroll or not compiled.graph.loops:
         return []
     widest = max(filter(None, axes.bus_width), default=None)
     options = replace(compiled.options, bus_width=widest, unroll=min(axes.unroll, default=1))

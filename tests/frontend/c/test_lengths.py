@@ -44,6 +44,7 @@ def sizes(kernel):
 def test_sizes_take_at_most_one_run_of_clang(text, tmp_path, monkeypatch):
     runs, run = [], clang._run
     monkeypatch.setattr(clang, "_run", lambda *given: runs.append(given) or run(*given))
+    monkeypatch.setattr("hlsgen.frontend.c.kernel.indexed_by_rows", lambda *_: set())
     assert sizes(source(tmp_path, text)) == PLAIN[text]
     assert sum("-emit-llvm" not in flags for _, flags in runs) <= 1
 
