@@ -101,8 +101,9 @@ class Compiled:
     parts: dict[str, Origin] = field(default_factory=dict, init=False, compare=False)
     """The circuit's, by name. Each is recorded as it is made, when a circuit is elaborated."""
 
-    def new_circuit(self) -> Circuit:
-        return circuit_of(self.graph, self.interface, self.options, self.names, self.parts)
+    def new_circuit(self, logs_polls: bool = False) -> Circuit:
+        interface = self.interface.for_simulation() if logs_polls else self.interface
+        return circuit_of(self.graph, interface, self.options, self.names, self.parts)
 
     @cached_property
     def names(self) -> dict[df.Element, str]:

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property, reduce
 from typing import NamedTuple
 
-from hlsgen.ir.effects import Access, Allocate, Exchange, Get, Put, Request, Store
+from hlsgen.ir.effects import Access, Allocate, Exchange, Get, Poll, Put, Request, Store
 from hlsgen.ir.graph import Node, Region
+from hlsgen.ir.storage import Place
 from hlsgen.ir.structure import Function
 from hlsgen.ir.subroutines import Invoke, Subroutine, subroutines_of
 
@@ -30,6 +31,9 @@ class Footprint(NamedTuple):
 class Footprints:
     def __init__(self, function: Function) -> None:
         self._function = function
+        memories = function.memories if function.is_free_running else ()
+        self.watched = frozenset[Hashable](x for x in memories if x.place is Place.OUTSIDE)
+        """A free-running kernel may stop at any stream, and these must then be up to date."""
         self.subroutines: dict[Subroutine, Footprint] = {}
         for subroutine in subroutines_of(function):
             own = self.of_all(subroutine.body.walk())
@@ -52,11 +56,11 @@ class Footprints:
                 return Footprint(frozenset([node.memory])).union(Footprint.changing(node.stream))
             case Access():
                 return Footprint(frozenset([node.memory]))
-            case Put() | Get():
-                return Footprint.changing(node.stream)
+            case Put() | Get() | Poll():
+                return Footprint.changing(node.stream).union(Footprint(self.watched))
         return Footprint()
 
-    def of_calls(self, region: Region) -> Footprint:
-        """Of those at any depth."""
-        nodes = region.walk() if self.subroutines else ()
-        return self.of_all(node for node in nodes if isinstance(node, Invoke))
+    def of_others(self, region: Region) -> Footprint:
+        """What subroutines, and the world outside, may do while the region runs."""
+        nodes = region.walk() if self.subroutines or self.watched else ()
+        return self.of_all(x for x in nodes if isinstance(x, Invoke | Put | Get | Poll))

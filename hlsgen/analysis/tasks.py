@@ -8,9 +8,11 @@ from collections import defaultdict
 
 from hlsgen.analysis.conflicts import find_conflicts
 from hlsgen.analysis.dependence import Dependences
-from hlsgen.ir.effects import Access, Get, Put, Request, Store
+from hlsgen.analysis.nesting import Nesting
+from hlsgen.ir.effects import Access, Get, Put, Request, Store, end_of
 from hlsgen.ir.graph import Node
-from hlsgen.ir.storage import Ends, Memory
+from hlsgen.ir.storage import Ends, Memory, Stream
+from hlsgen.ir.tasks import Task, task_of
 
 
 def shared_by_tasks(dependences: Dependences) -> set[Memory]:
@@ -22,6 +24,20 @@ def shared_by_tasks(dependences: Dependences) -> set[Memory]:
         if isinstance(node, Access):
             accesses[node.memory].append(node)
     return {x for x, each in accesses.items() if _has_free_pair(each, talkers, dependences)}
+
+
+def inner_channels(nesting: Nesting) -> set[Stream]:
+    """Those whose two ends are never in two tasks that run at once."""
+    sites: dict[Stream, list[set[Task]]] = defaultdict(list)
+    for node in nesting.context:
+        if (end := end_of(node)) and end.stream.ends is Ends.BOTH:
+            sites[end.stream].append(set(filter(None, map(task_of, nesting.context[node].holders))))
+
+    def is_within_a_task(places: list[set[Task]]) -> bool:
+        tasks = set[Task]().union(*places)
+        return len({task.block for task in tasks}) == len(tasks)
+
+    return {stream for stream, places in sites.items() if is_within_a_task(places)}
 
 
 def _has_free_pair(accesses: list[Access], talkers: set[Node], dependences: Dependences) -> bool:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from threading import Event, RLock
 
 import hlsgen_sim
 from hlsgen.api.binding import in_flight_of, inputs_of, memories_of
-from hlsgen.api.diagnosis import explain
+from hlsgen.api.diagnosis import Replay, explain, full_channel
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Failure, Refused
 from hlsgen.ir.calls import Call
@@ -82,7 +83,7 @@ class Simulation:
                 Path(settings.vcd).write_bytes(b"")
             caching = settings.engine == "jit" and cache.folder() is not None
             identity = fingerprint(compiled, _PACKAGES) if caching else None
-            circuit = compiled.new_circuit()
+            circuit = compiled.new_circuit(logs_polls=True)
             if options.memory == "axi":
                 self._placement = Placement(
                     circuit.ports, settings.seed if settings.stalls else None
@@ -100,11 +101,11 @@ class Simulation:
             )
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _explaining(self, call: Replay | None = None) -> Iterator[None]:
         try:
             yield
         except SimulationError as error:
-            raise explain(error, self.compiled) from None
+            raise explain(error, self.compiled, call) from None
         except ScratchError as error:
             raise Refused(str(error), remedy="make room, or set TMPDIR to another folder") from None
         except OSError as error:
@@ -117,11 +118,17 @@ class Simulation:
         streams = {
             port.name: call.streams[x.name] for x, port in compiled.interface.streams.items()
         }
-        with self._running, self._explaining():
+        logs = {
+            x: streams.setdefault(port.name, []) for x, port in compiled.interface.answers.items()
+        }
+        call.answers = {(stream.name, full): log for (stream, full), log in logs.items()}
+        as_given = Replay(compiled, call)
+        with self._running, self._explaining(as_given):
             inputs, memories = inputs_of(compiled, call), memories_of(compiled, call)
             if self._placement:
                 inputs, memories = self._placement(inputs, memories)
             outcome = self._simulator.call(inputs, memories, streams)
+        call.hindrance = partial(full_channel, outcome.at_rest, compiled, as_given)
         self.outcomes.append(outcome)
         return outcome.results
 

@@ -22,6 +22,7 @@ from hlsgen.dataflow.regions import Request, StaticRegion, Variable
 from hlsgen.dataflow.resources import Arbiter, Decoupler, Fifo, Merge, Offer, StreamPins
 from hlsgen.dataflow.sharing import SharedUnit, Site, UnitUse
 from hlsgen.dataflow.steering import Branch, Finish, Fork, Merging, Mux, Rename, Sink, Start
+from hlsgen.dataflow.streams import Emit, Head, Poll
 from hlsgen.dataflow.subroutines import Call, Entry, Exit
 from hlsgen.dataflow.taps import Refutation, ScheduledAccess, ScheduledUse, Tap, Tick
 
@@ -42,6 +43,7 @@ __all__ = [
     "Datapath",
     "Decoupler",
     "Element",
+    "Emit",
     "Entry",
     "Exit",
     "Fifo",
@@ -52,6 +54,7 @@ __all__ = [
     "Get",
     "Graph",
     "GuessingDatapath",
+    "Head",
     "Header",
     "Hold",
     "Late",
@@ -67,6 +70,7 @@ __all__ = [
     "Mux",
     "Offer",
     "OrderRegister",
+    "Poll",
     "PortUse",
     "Progress",
     "Put",

@@ -358,7 +358,7 @@ class Put(Sharing):
 
 @dataclass(eq=False, kw_only=True)
 class Get(Sharing):
-    """Receives the oldest item of a stream."""
+    """Receives the oldest item of a stream. With an operand, it does so only if that is 1."""
 
     stream: Stream
     result: Value
@@ -369,7 +369,8 @@ class Get(Sharing):
     def build(self, w: Wiring) -> None:
         (item,) = self.receives
         gate, (valid, ready) = self._gate(w, w.packed(item, item.wires)), w.handshakes[item]
-        w.m.d.comb += [gate.blocked.eq(~valid), ready.eq(fires(gate.o))]
+        takes = w.packed(self.input, self.operands).all()
+        w.m.d.comb += [gate.blocked.eq(takes & ~valid), ready.eq(takes & fires(gate.o))]
         w.give(gate.o, self.output, [self.result])
 
     @property

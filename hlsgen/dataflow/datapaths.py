@@ -46,6 +46,8 @@ class State:
     """The last input begins each invocation. Without it the initial values are constants."""
     invoked_again: bool = False
     """The loop may be invoked more than once in a call."""
+    optional: dict[int, Value] = field(default_factory=dict)
+    """The inputs that it waits for, and takes, only while a value is 1."""
 
     @property
     def nexts(self) -> list[Value]:
@@ -117,7 +119,8 @@ class Datapath(Computing):
 
     def _feeds_state(self) -> set[Value]:
         """The values that its loop variables need in the cycle that it fires."""
-        needed = {self.state.repeat, *self.state.nexts} if self.state else set()
+        state = self.state
+        needed = {state.repeat, *state.nexts, *state.optional.values()} if state else set()
         for node in reversed(self.body):
             if node.output in needed:
                 needed.update(node.inputs)
@@ -176,11 +179,16 @@ class DatapathBuilder(Stages):
     def build(self) -> None:
         datapath, w, m = self.datapath, self.w, self.m
         m.submodules.join = join = replica(Join, 0, len(datapath.inputs))
-        for channel, i in zip(datapath.joined, join.i, strict=False):
-            w.take(channel, i)
         self._control(join)
         for node in datapath.body:
             self.compute(node, datapath.cycles[node.output])
+        optional = datapath.state.optional if datapath.state else {}
+        for number, (channel, i) in enumerate(zip(datapath.joined, join.i, strict=False)):
+            if number in optional:
+                (valid, ready), takes = w.handshakes[channel], self.read(optional[number], 0)
+                m.d.comb += [i.valid.eq(valid | ~takes), ready.eq(i.ready & takes)]
+            else:
+                w.take(channel, i)
         if datapath.state:
             self._keep(datapath.state, join)
         for wire in datapath.output.wires:

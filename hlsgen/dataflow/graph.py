@@ -11,6 +11,7 @@ from typing import TypeVar
 from hlsgen.dataflow.buffers import Buffer, Hold
 from hlsgen.dataflow.element import Channel, Element, Loop
 from hlsgen.dataflow.regions import StaticRegion
+from hlsgen.dataflow.steering import Start
 from hlsgen.dataflow.subroutines import Entry
 from hlsgen.errors import Location
 from hlsgen.ir.graph import Value
@@ -39,6 +40,10 @@ class Graph:
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [element for element in self.elements if isinstance(element, kind)]
+
+    @property
+    def is_free_running(self) -> bool:
+        return any(start.is_once for start in self.all(Start))
 
     def invariants(self) -> set[Value]:
         """The values that stand still in registers for as long as they are needed."""

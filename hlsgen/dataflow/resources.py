@@ -18,7 +18,8 @@ from hlsgen.dataflow.wiring import Wiring
 from hlsgen.ir.graph import POINTER_WIDTH
 from hlsgen.ir.storage import Memory, MemoryKind, Stream
 from hlsgen.target.options import Options
-from hlsgen_rtl import buffers, steering
+from hlsgen_rtl import buffers, handshake, steering
+from hlsgen_rtl.hierarchy import replica
 from hlsgen_rtl.lanes import WideBus, widened
 from hlsgen_rtl.lines import LineRam
 from hlsgen_rtl.memory import LocalRam, RamPins, RamPort, RequestPort
@@ -154,15 +155,21 @@ class _OfStream(Element):
 class Merge(_OfStream):
     """Receives from all of a stream's puts. State edges let only one be active at a time."""
 
+    polls: int = 0
+    """So many links come before those, which only look at its ready."""
+
     def build(self, w: Wiring) -> None:
-        (items,) = self.sends
-        merge = w.add(steering.Arbiter(items.width, len(self.receives), may_stall=False))
-        for link, way in zip(self.receives, merge.i, strict=True):
-            w.receive(link, way)
-        w.send(merge.o, items)
+        (items,), puts = self.sends, self.receives[self.polls :]
+        for link in self.receives[: self.polls]:
+            w.m.d.comb += w.handshakes[link][1].eq(w.handshakes[items][1])
+        if puts:
+            merge = w.add(steering.Arbiter(items.width, len(puts), may_stall=False))
+            for link, way in zip(puts, merge.i, strict=True):
+                w.receive(link, way)
+            w.send(merge.o, items)
 
     def area(self, options: Options) -> Area:
-        return Area((len(self.receives) - 1) * self.sends[0].width, 0)
+        return Area(max(len(self.receives) - self.polls - 1, 0) * self.sends[0].width, 0)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -222,11 +229,19 @@ class Decoupler(Fifo):
 class StreamPins(_OfStream):
     """A stream argument, whose other end is outside the circuit."""
 
+    is_registered: bool = False
+    """Two slots stand at the pins, and cut every path through them."""
+
     def build(self, w: Wiring) -> None:
-        for link in self.receives:
-            w.receive(link, w.outside.streams[self.stream])
-        for link in self.sends:
-            w.send(w.outside.streams[self.stream], link)
+        pins = inner = w.outside.streams[self.stream]
+        if self.is_registered:
+            slots = w.add(replica(buffers.Fifo, self.stream.width, 2))
+            handshake.link(w.m, *((slots.o, pins) if self.receives else (pins, slots.i)))
+            inner = slots.i if self.receives else slots.o
+        for items in self.receives:
+            w.receive(items, inner)
+        for items in self.sends:
+            w.send(inner, items)
 
     def area(self, options: Options) -> Area:
-        return Area(0, 0)
+        return queue_area(self.stream.width, 2, options) if self.is_registered else Area(0, 0)

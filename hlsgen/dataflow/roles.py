@@ -24,6 +24,7 @@ class Service(Enum):
 
     PUT = auto()
     GET = auto()
+    ASK_FULL = auto()
     READ = auto()
     WRITE = auto()
     ALLOCATE = auto()

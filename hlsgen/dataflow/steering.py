@@ -32,6 +32,9 @@ from hlsgen_rtl.hierarchy import replica
 class Start(Element):
     """Offers one token for each call."""
 
+    is_once: bool = False
+    """The kernel is free-running: its one call begins as reset ends."""
+
     ports = Ports((), ("o",))
     has_effect = True
 

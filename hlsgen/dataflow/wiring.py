@@ -1,5 +1,6 @@
 """The signals of a graph's channels, and how components are joined to them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +20,8 @@ from hlsgen_rtl.netlist import assign, new_signal
 Part = TypeVar("Part", bound=Elaboratable)
 Handshakes = Mapping[Channel, tuple[Signal, Signal]]
 """The valid and the ready of each channel."""
+Question = tuple[Stream, bool]
+"""`full` of a stream, or else `empty`."""
 
 
 class Origin(NamedTuple):
@@ -36,6 +39,8 @@ class Outside:
     pins: Mapping[Memory, Mapping[str, Any]] = field(default_factory=dict)
     """For each memory outside the circuit, its signals by their suffixes."""
     streams: Mapping[Stream, stream.Interface] = field(default_factory=dict)
+    answers: Mapping[Question, stream.Interface] = field(default_factory=dict)
+    """Where the answers of polls go, in simulation."""
 
 
 class Wiring:
@@ -48,6 +53,8 @@ class Wiring:
         """While any of these is high, a token is somewhere in the circuit."""
         self.restoring: list[Bits] = []
         """While any of these is high, no call may start."""
+        self.asked: dict[Question, list[tuple[Bits, Bits]]] = defaultdict(list)
+        """For each poll that is logged: when it asks, and its answer."""
         self.parts: dict[str, Origin] = {}
         """By their names in the circuit."""
         self._signals: dict[tuple[Channel | None, Value], Bits] = {}

@@ -1,10 +1,11 @@
 """Builds a dataflow graph's hardware: a section for each loop and memory, and a call's control."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 from amaranth.hdl import Cat, Module, Signal
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 
 from hlsgen import dataflow as df
 from hlsgen.dataflow.element import width_of
@@ -12,10 +13,10 @@ from hlsgen.dataflow.wiring import Handshakes, Origin, Outside, Wiring
 from hlsgen.elaborate.interface import Interface
 from hlsgen.elaborate.names import Names
 from hlsgen.target.options import Options
-from hlsgen_rtl.call import CallControl, DirectCall
+from hlsgen_rtl.call import CallControl, DirectCall, FreeRun
 from hlsgen_rtl.hierarchy import Section
 from hlsgen_rtl.netlist import may_go_unused, new_signal
-from hlsgen_rtl.ports import Circuit, ScalarPort
+from hlsgen_rtl.ports import Circuit, ScalarPort, StreamPort
 
 _CONTROL = "call"
 """The name of the part that begins and ends calls."""
@@ -78,6 +79,7 @@ class KernelComponent(wiring.Component):
         self._graph, self._interface, self._options = graph, interface, options
         self._names, self._handshakes, self._parts = names, handshakes, parts
         super().__init__(interface.ports.members())
+        self.may_begin = Signal(init=1, name="may_begin")
         may_go_unused(self)  # A refusal may come between making a circuit and using it.
 
     def elaborate(self, platform: object) -> Module:
@@ -92,12 +94,21 @@ class KernelComponent(wiring.Component):
             w.build(element, name, sections.of(element))
         self._parts.update({_CONTROL: Origin("call", graph.location), **w.parts})
 
+        for question, polls in w.asked.items():
+            log = w.outside.answers[question]
+            m.d.comb += [log.valid.eq(Cat(x for x, _ in polls).any()), log.payload.eq(polls[0][1])]
+
         may_start = ~Cat(w.restoring).any()
+        if interface.ports.is_free_running:
+            m.d.comb += control.start.valid.eq(self.may_begin & may_start)
+        else:
+            m.d.comb += [
+                control.start.valid.eq(self.start_valid & may_start),
+                self.start_ready.eq(control.start.ready & may_start),
+                self.done_valid.eq(control.done.valid),
+                control.done.ready.eq(self.done_ready),
+            ]
         m.d.comb += [
-            control.start.valid.eq(self.start_valid & may_start),
-            self.start_ready.eq(control.start.ready & may_start),
-            self.done_valid.eq(control.done.valid),
-            control.done.ready.eq(self.done_ready),
             control.start.payload.eq(self._pins(interface.ports.inputs)),
             w.packed(None, arguments).eq(control.arguments),
             results.eq(control.done.payload),
@@ -106,6 +117,8 @@ class KernelComponent(wiring.Component):
         return m
 
     def _control(self, argument_width: int, result_width: int) -> CallControl:
+        if self._interface.ports.is_free_running:
+            return FreeRun(argument_width)
         if any(region.is_kernel for region in self._graph.all(df.StaticRegion)):
             return DirectCall(argument_width, result_width)
         return CallControl(argument_width, result_width, registered=self._options.is_clocked)
@@ -118,8 +131,18 @@ class KernelComponent(wiring.Component):
             memory: {x.removeprefix(f"{port.name}_"): getattr(self, x) for x in port.members()}
             for memory, port in self._interface.memories.items()
         }
-        streams = {x: getattr(self, port.name) for x, port in self._interface.streams.items()}
-        return Outside(control, pins, streams)
+        interface = self._interface
+        streams = {x: self._whole_items(port) for x, port in interface.streams.items()}
+        logged = {x: y for x, y in interface.answers.items() if y in interface.ports.streams}
+        return Outside(
+            control, pins, streams, {x: getattr(self, y.name) for x, y in logged.items()}
+        )
+
+    def _whole_items(self, port: StreamPort) -> stream.Interface:
+        """The port, with `last` as the top bit of its payload."""
+        pins: Any = getattr(self, port.name)
+        items = SimpleNamespace(valid=pins.valid, ready=pins.ready, payload=port.item(self))
+        return cast("stream.Interface", items)
 
 
 def circuit_of(
@@ -142,4 +165,16 @@ def circuit_of(
     }
     component = KernelComponent(graph, interface, options, names, handshakes, parts)
     watched = {name: handshakes[channel] for channel, name in channels.items()}
-    return Circuit(interface.name, interface.ports, component, watched)
+    ends = {
+        x.stream.name: (x.receives[0], x.sends[0]) for x in graph.elements if type(x) is df.Fifo
+    }
+    watched |= {links[link]: handshakes[link] for pair in ends.values() for link in pair}
+    queues = {name: (links[into], links[out_of]) for name, (into, out_of) in ends.items()}
+    polls = {
+        port.name: asked.name if asked.name in queues and not full else None
+        for (asked, full), port in interface.answers.items()
+        if port in interface.ports.streams
+    }
+    return Circuit(
+        interface.name, interface.ports, component, watched, queues, polls, component.may_begin
+    )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from hlsgen import dataflow as df
 from hlsgen import limits
+from hlsgen.dataflow.wiring import Question
 from hlsgen.elaborate.names import Names
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Array, Ends, Memory, MemoryKind, Stream
@@ -31,6 +32,12 @@ class Interface:
     bases: dict[Array, ScalarPort]
     memories: dict[Memory, MemoryPort]
     streams: dict[Stream, StreamPort]
+    answers: dict[Question, StreamPort]
+    """The ports that log its polls. They are among `ports` only in a simulation."""
+
+    def for_simulation(self) -> "Interface":
+        streams = *self.ports.streams, *self.answers.values()
+        return replace(self, ports=replace(self.ports, streams=streams))
 
 
 def interface_of(graph: df.Graph, options: Options) -> Interface:
@@ -61,7 +68,12 @@ def interface_of(graph: df.Graph, options: Options) -> Interface:
         for array in graph.arrays
     }
     streams = {
-        x: StreamPort(names.claim(x.name, _STREAM_SUFFIXES), x.width, x.ends is Ends.INPUT)
+        x: StreamPort(
+            names.claim(x.name, (*_STREAM_SUFFIXES, *["_tlast"] * x.has_last)),
+            x.width - x.has_last,
+            x.ends is Ends.INPUT,
+            x.has_last,
+        )
         for x in graph.streams
         if x.ends is not Ends.BOTH
     }
@@ -70,5 +82,10 @@ def interface_of(graph: df.Graph, options: Options) -> Interface:
         tuple(results),
         tuple(memories.values()),
         tuple(streams.values()),
+        graph.is_free_running,
     )
-    return Interface(name, ports, parameters, bases, memories, streams)
+    answers = {
+        (stream, full): StreamPort(names.claim(f"{stream.name}_asked", _STREAM_SUFFIXES), 1, False)
+        for stream, full in dict.fromkeys((x.stream, x.full) for x in graph.all(df.Poll))
+    }
+    return Interface(name, ports, parameters, bases, memories, streams, answers)

@@ -44,7 +44,8 @@ def _measure(study: Study, choices: Choices, task: Task, keep: Callable[[Point],
             raise Refused(f"the program makes several kernels named `{source.name}`")
         procedure = source.translate()
         for channel in procedure.streams:
-            channel.depth = choices.channel_depths.get(channel.name, channel.depth)
+            if channel.name in choices.channel_depths:
+                channel.depth, channel.may_grow = choices.channel_depths[channel.name], False
         simulations.append(Simulation(compile_procedure(procedure, options), study.settings))
         task.resources.callback(simulations[0].close)
         return simulations[0]

@@ -8,6 +8,7 @@ from hlsgen.ir.operations import COPY
 from hlsgen.ir.storage import Array
 from hlsgen.ir.structure import Conditional, Function, Loop
 from hlsgen.ir.subroutines import Return
+from hlsgen.ir.tasks import Task
 
 
 def structure(procedure: Procedure) -> Function:
@@ -27,6 +28,7 @@ def structure(procedure: Procedure) -> Function:
         streams=procedure.streams,
         location=procedure.location,
         notes=procedure.notes,
+        is_free_running=procedure.is_free_running,
     )
 
 
@@ -49,7 +51,7 @@ class _Scope:
         self.values: dict[Value, Value] = {}
 
     def read(self, variable: Value) -> Value:
-        if isinstance(variable, Constant):
+        if isinstance(variable, Constant | Task):
             return variable
         scope: _Scope | None = self
         while scope is not None:
@@ -81,7 +83,9 @@ class _Scope:
         for variable in taken.values | skipped.values:
             if variable in self.lasting:
                 output = Value(variable.width, variable.name)
-                node.add_choice(taken.read(variable), skipped.read(variable), output)
+                is_task = isinstance(node.condition, Task)
+                other = Undefined(variable.width) if is_task else skipped.read(variable)
+                node.add_choice(taken.read(variable), other, output)
                 self.values[variable] = output
         return node
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from hlsgen.errors import Error
 from hlsgen.ir.cfg import Procedure
 from hlsgen_rtl.ports import Span
 
@@ -20,6 +21,10 @@ class Call:
     """The bytes in each outside array whose extent is known."""
     streams: dict[str, list[int]] = field(default_factory=dict)
     """For each stream argument: the call removes what it reads, and appends what it writes."""
+    answers: dict[tuple[str, bool], list[int]] | None = None
+    """What `full` of each channel gave, or else `empty`. An executor that can tell sets it."""
+    hindrance: Callable[[], Error | None] = lambda: None
+    """What else than its inputs' end has stopped a free-running kernel, if anything."""
 
 
 Executor = Callable[[Call], list[int]]

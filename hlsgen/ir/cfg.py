@@ -2,8 +2,9 @@
 
 Here a `Value` is a variable: any number of nodes may have it as their output, and it is
 undefined until one has run. A block holds `Compute`, `Offset`, `Read`, `Write`, `Prefetch`,
-`Put`, `Get` and `Invoke` nodes. Control flow may be of any shape, irreducible too, but a loop gives
-the best circuit if it is tested at its end: `while c` is best written `if c: do ... while c`.
+`Put`, `Get`, `Poll` and `Invoke` nodes. Control flow may be of any shape, irreducible too, but a
+loop gives the best circuit if it is tested at its end: `while c` is best written
+`if c: do ... while c`.
 """
 
 from dataclasses import dataclass, field
@@ -44,3 +45,5 @@ class Procedure:
     """What the user should hear about this translation, each as `file:line: text`."""
     subroutines: dict[Subroutine, "Procedure"] = field(default_factory=dict)
     """The code of each, after that of those which it calls. The kernel declares their arrays."""
+    is_free_running: bool = False
+    """It never returns."""

@@ -5,6 +5,7 @@ Each waits for a state token, its last input, and yields one, its last output. U
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from hlsgen.errors import Location
 from hlsgen.ir.graph import POINTER_WIDTH, TOKEN, TRUE, Constant, Node, Value, made_by
@@ -50,6 +51,44 @@ class Get(Effect):
     def __init__(self, stream: Stream, output: Value, location: Location | None) -> None:
         super().__init__([], [output], location)
         self.stream = stream
+
+
+class Take(Get):
+    """A state machine's get, made only if its operand is 1. It comes first in its loop."""
+
+    def __init__(
+        self, stream: Stream, when: Value, output: Value, location: Location | None
+    ) -> None:
+        super().__init__(stream, output, location)
+        self.inputs.insert(0, when)
+
+    @property
+    def when(self) -> Value:
+        return self.inputs[0]
+
+
+class Emit(Put):
+    """A state machine's puts. Each item follows a bit that says whether it is put."""
+
+    def __init__(self, stream: Stream, operands: list[Value], location: Location | None) -> None:
+        Effect.__init__(self, operands, [], location)
+        self.stream = stream
+
+
+class Poll(Effect):
+    """Gives 1 if a get would wait, or with `full`, a put. It never waits itself.
+
+    With a second output, it also gets the item that it finds.
+    """
+
+    attributes = ("stream", "full")
+
+    def __init__(
+        self, stream: Stream, full: bool, output: Value, location: Location | None
+    ) -> None:
+        super().__init__([], [output], location)
+        self.stream = stream
+        self.full = full
 
 
 class Access(Effect):
@@ -126,6 +165,20 @@ class Request(Access):
         super().__init__([address], [], location)
         self.memory = memory
         self.stream = stream
+
+
+class StreamEnd(NamedTuple):
+    stream: Stream
+    reads: bool
+
+
+def end_of(node: Node) -> StreamEnd | None:
+    """The end of a stream that it works on."""
+    if isinstance(node, Poll):
+        return StreamEnd(node.stream, not node.full)
+    if isinstance(node, Put | Request | Get):
+        return StreamEnd(node.stream, isinstance(node, Get))
+    return None
 
 
 class Store(Access):

@@ -1,7 +1,12 @@
-"""Runs the region IR in program order, so that a wrong result can be pinned on one pass."""
+"""Runs the region IR in program order, so that a wrong result can be pinned on one pass.
+
+Tasks take turns, as in software.
+"""
 
 from bisect import bisect_right
 from collections import deque
+from functools import partial
+from itertools import compress
 
 from hlsgen.errors import CycleLimit, Failure
 from hlsgen.ir.calls import Call
@@ -11,20 +16,27 @@ from hlsgen.ir.effects import (
     Allocate,
     Announce,
     Await,
+    Emit,
     Exchange,
     Get,
     Load,
+    Poll,
     Put,
     Request,
     Store,
+    Take,
 )
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Region, Value
 from hlsgen.ir.lookahead import Guess, Reach
 from hlsgen.ir.operations import SLT, ULT, mask, to_signed
 from hlsgen.ir.pointers import Offset, Prefetch, Read, Write
+from hlsgen.ir.processes import Process, processes_of
 from hlsgen.ir.storage import Ends, Place, Stream, bytes_for
 from hlsgen.ir.structure import Conditional, Function, Loop
 from hlsgen.ir.subroutines import Invoke, Return, Subroutine
+from hlsgen.ir.tasks import Task, blocks_in
+from hlsgen.network import Network, Queue, Stopped
+from hlsgen.network import Task as Coroutine
 from hlsgen_rtl.ports import Span
 
 
@@ -35,6 +47,8 @@ def interpret(function: Function, call: Call) -> list[int]:
 
 class _Values(dict[Value, int]):
     def __missing__(self, value: Value) -> int:
+        if isinstance(value, Task):
+            return 1
         assert isinstance(value, Constant) or not value.width, f"{value} is used before it is set"
         return value.bits if isinstance(value, Constant) else 0
 
@@ -50,6 +64,7 @@ class Interpreter:
     def __init__(self, function: Function, iterations: int = 100_000_000) -> None:
         self._function = function
         self._iterations = iterations
+        self._plans: dict[Region, list[Node | list[Process]]] = {}
         self._on_chip = {
             array: Span(
                 function.on_chip_address(array),
@@ -60,10 +75,26 @@ class Interpreter:
         }
 
     def __call__(self, call: Call) -> list[int]:
+        self._left, self._network = self._iterations, self._new_network()
+        self._progress: dict[int, int] = {}
+        self._begin(call)
+        try:
+            return self._run(self._function.body)
+        except Stopped as stopped:
+            if stopped.stuck:
+                stream, node = self._waiting[stopped.stuck[0]]
+                raise Failure(f"channel `{stream.name}` is empty", node.location) from None
+            return []
+        finally:
+            self._end(call)
+
+    def _new_network(self) -> Network:
+        return Network(self._function.is_free_running)
+
+    def _begin(self, call: Call) -> None:
         function = self._function
-        self._left = self._iterations
-        self._spans = sorted([*call.memory, *self._on_chip.values()], key=lambda s: s.address)
-        self._starts = [span.address for span in self._spans]
+        self._memory = sorted([*call.memory, *self._on_chip.values()], key=lambda s: s.address)
+        self._starts = [span.address for span in self._memory]
         self._values = _Values(
             {value: call.scalars[value.name] for value in function.body.arguments}
         )
@@ -73,28 +104,61 @@ class Interpreter:
                 on_chip.address if on_chip else call.bases.get(array.name, 0)
             )
         self._queues = {
-            stream: deque(() if stream.ends is Ends.BOTH else call.streams[stream.name])
-            for stream in function.streams
+            x: Queue(x.depth) if x.ends is Ends.BOTH else Queue(items=deque(call.streams[x.name]))
+            for x in function.streams
         }
-        self._progress: dict[int, int] = {}
-        results = self._run(function.body)
-        for stream, items in self._queues.items():
-            if stream.ends is not Ends.BOTH:
-                call.streams[stream.name][:] = items
-        return results
+        self._waiting: dict[Coroutine, tuple[Stream, Node]] = {}
+        polls = (node for node in function.body.walk() if isinstance(node, Poll))
+        call.answers = self._answers = {(x.stream.name, bool(x.full)): list[int]() for x in polls}
+
+    def _end(self, call: Call) -> None:
+        for stream, queue in self._queues.items():
+            if queue.is_argument:
+                call.streams[stream.name][:] = queue.items
+
+    def _spans(self, region: Region) -> list[list[Node]]:
+        """Its nodes in order. Those of one span run at once."""
+        spans: list[list[Node]] = []
+        ends = {block[0]: block[-1] for block in blocks_in(region.nodes)}
+        last = None
+        for node in region.nodes:
+            spans += [] if last else [[]]
+            spans[-1].append(node)
+            last = last or ends.get(node)
+            last = None if node is last else last
+        return spans
 
     def _run(self, region: Region) -> list[int]:
-        values = self._values
-        for node in region.nodes:
-            operands = [values[value] for value in node.inputs]
-            if isinstance(node, Compute):
-                output = node.outputs[0]
-                values[output] = node.operation.evaluate(
-                    operands, node.inputs[0].width, output.width
-                )
+        if region not in self._plans:
+            spans = self._spans(region)
+            self._plans[region] = [processes_of(x) if x[1:] else x[0] for x in spans]
+        for step in self._plans[region]:
+            if isinstance(step, Node):
+                self._carry_out(step)
             else:
-                values.update(zip(node.outputs, self._execute(node, operands), strict=False))
-        return [values[value] for value in region.results]
+                self._run_at_once(step)
+        return [self._values[value] for value in region.results]
+
+    def _run_at_once(self, processes: list[Process]) -> None:
+        def work(process: Process) -> None:
+            self._network.join([tasks[x] for x in processes if x in process.follows])
+            for node in process.nodes:
+                self._carry_out(node)
+
+        tasks = {
+            x: Coroutine(partial(work, x), {self._queues[stream] for stream in x.streams})
+            for x in processes
+        }
+        self._network.run(list(tasks.values()))
+
+    def _carry_out(self, node: Node) -> None:
+        values = self._values
+        operands = [values[value] for value in node.inputs]
+        if isinstance(node, Compute):
+            output = node.outputs[0]
+            values[output] = node.operation.evaluate(operands, node.inputs[0].width, output.width)
+        else:
+            values.update(zip(node.outputs, self._execute(node, operands), strict=False))
 
     def _execute(self, node: Node, operands: list[int]) -> list[int]:
         match node:
@@ -136,14 +200,21 @@ class Interpreter:
                 address = self._locate(node, operands[0])
                 self._write(node, address, operands[1], node.data.width, strobe)
             case Prefetch():
-                self._queues[node.stream].append(self._read(node, operands[0], node.stream.width))
+                self._put(node.stream, self._read(node, operands[0], node.stream.width))
             case Request():
                 address = self._locate(node, operands[0])
-                self._queues[node.stream].append(self._read(node, address, node.memory.width))
+                self._put(node.stream, self._read(node, address, node.memory.width))
+            case Emit():
+                for item in compress(operands[1::2], operands[::2]):
+                    self._put(node.stream, item)
             case Put():
-                self._queues[node.stream].append(operands[0])
+                self._put(node.stream, operands[0])
+            case Take() if not operands[0]:
+                return [mask(node.output.width) // 3]
             case Get():
                 return [self._take(node, node.stream)]
+            case Poll():
+                return self._poll(node)
             case Guess():
                 return [operands[0] & operands[1]]
             case Reach():
@@ -154,7 +225,7 @@ class Interpreter:
 
     def _loop(self, loop: Loop, carried: list[int]) -> list[int]:
         repeat = 1
-        while repeat:
+        while self._repeats(loop, repeat):
             self._left -= 1
             if self._left < 0:
                 raise CycleLimit("this loop ran past the limit", loop.location)
@@ -162,10 +233,28 @@ class Interpreter:
             repeat, *carried = self._run(loop.body)
         return carried
 
+    def _repeats(self, loop: Loop, repeat: int) -> bool:
+        return bool(repeat)
+
+    def _put(self, stream: Stream, item: int) -> None:
+        if (queue := self._queues[stream]).is_argument:
+            queue.items.append(item)
+        else:
+            self._network.put(queue, item)
+
     def _take(self, node: Node, stream: Stream) -> int:
-        if not self._queues[stream]:
-            raise Failure(f"channel `{stream.name}` is empty", node.location)
-        return self._queues[stream].popleft()
+        self._waiting[self._network.current] = stream, node
+        item: int = self._network.take(self._queues[stream])
+        return item
+
+    def _poll(self, node: Poll) -> list[int]:
+        stream, queue = node.stream, self._queues[node.stream]
+        self._network.poll(queue, for_items=not node.full)
+        is_full = not queue.is_argument and len(queue.items) >= stream.depth
+        answer = int(is_full if node.full else not queue.items)
+        self._answers[stream.name, bool(node.full)].append(answer)
+        takes = node.outputs[2:] and not answer
+        return [answer, self._take(node, stream) if takes else 0]
 
     def _locate(self, access: Access, address: int) -> int:
         memory = access.memory
@@ -178,7 +267,7 @@ class Interpreter:
         found = []
         for lane in range(bytes_for(width)):
             if number := bisect_right(self._starts, address + lane):
-                span = self._spans[number - 1]
+                span = self._memory[number - 1]
                 if address + lane - span.address < len(span.data):
                     found.append((lane, span.data, address + lane - span.address))
         if not found:

@@ -65,6 +65,10 @@ class Stream:
     depth: int
     location: Location | None = None
     ends: Ends = Ends.BOTH
+    has_last: bool = False
+    """The top bit of an item says whether it ends a packet."""
+    may_grow: bool = False
+    """The user gave no depth."""
 
 
 class MemoryKind(Enum):

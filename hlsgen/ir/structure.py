@@ -9,6 +9,7 @@ from hlsgen.errors import Location
 from hlsgen.ir.directives import Directives
 from hlsgen.ir.graph import FALSE, Constant, Node, Region, Value
 from hlsgen.ir.storage import Array, Memory, Ordering, Stream
+from hlsgen.ir.tasks import Task
 
 IsLive = Callable[[Value], bool]
 
@@ -178,6 +179,8 @@ class Function:
     notes: list[str] = field(default_factory=list)
     """What the user should hear about how it was compiled."""
     decisions: list[Decision] = field(default_factory=list)
+    is_free_running: bool = False
+    """It never returns. It begins when reset ends, and may wait for ever at any get."""
     is_crowded: bool = False
     """Its circuit will be spread over much of the device."""
     scratch: dict[Memory, Loop] = field(default_factory=dict)
@@ -206,7 +209,7 @@ def captures(region: Region) -> list[Value]:
     return [
         value
         for value in dict.fromkeys(used + region.results)
-        if value not in defined and not isinstance(value, Constant)
+        if value not in defined and not isinstance(value, Constant | Task)
     ]
 
 

@@ -15,7 +15,8 @@
     }
 
 A value's width follows its definition. `^` lists a region's arguments. An array's address is
-`@name`, and `?:8` is undefined. A state token is left out where it is not connected.
+`@name`, and `?:8` is undefined. A state token is left out where it is not connected. A task is
+`$name.block`.
 """
 
 import re
@@ -30,10 +31,11 @@ from hlsgen.ir.operations import OPERATIONS
 from hlsgen.ir.storage import Array, Ends, Memory, Place, Stream
 from hlsgen.ir.structure import Conditional, Function, Loop, regions_of
 from hlsgen.ir.subroutines import Subroutine
+from hlsgen.ir.tasks import Task
 
 _DECLARATIONS = {
     "array": ("size", "contents", "row_size"),
-    "stream": ("width", "depth"),
+    "stream": ("width", "depth", "has_last", "may_grow"),
     "memory": ("width", "address_width", "depth", "arrays", "shared", "contents", "fence"),
 }
 _LISTS = ("arrays", "checks")
@@ -73,6 +75,8 @@ def to_text(function: Function) -> str:
     def use(value: Value) -> str:
         if isinstance(value, Constant):
             return f"{'?' if isinstance(value, Undefined) else value.bits}:{value.width}"
+        if isinstance(value, Task):
+            return f"${value.name}.{value.block}"
         return names.setdefault(value, f"%{len(names) - named}")
 
     def define(values: list[Value]) -> str:
@@ -108,7 +112,8 @@ def to_text(function: Function) -> str:
         for kind, item, role in declared
     ]
     body += lines(function.body)
-    head = f"kernel {function.name}({define(function.body.arguments)}) {{"
+    kind = "free-running" if function.is_free_running else "kernel"
+    head = f"{kind} {function.name}({define(function.body.arguments)}) {{"
     return "\n".join([head, *(f"  {line}" for line in body), "}", ""])
 
 
@@ -134,14 +139,18 @@ class _Parser:
             name: Value(int(width), name[1:]) for name, width in re.findall(r"(%\w+):(\d+)", text)
         }
         self.declared: dict[tuple[str, str], Any] = {}
-        location, (_, name, *parameters, _) = next(self.lines)
+        location, (kind, name, *parameters, _) = next(self.lines)
         self.function = Function(name, Region(), location=location)
+        self.function.is_free_running = kind == "free-running"
         self.function.body = self._region()
         self.function.body.arguments = [self._value(word) for word in parameters]
 
     def _value(self, word: str) -> Value:
         name, _, width = word.partition(":")
-        if name[0] in "%@":
+        if name[0] == "$" and name not in self.values:
+            title, block = name[1:].split(".")
+            self.values[name] = Task(title, int(block), self.function.location)
+        if name[0] in "%@$":
             return self.values[name]
         return Undefined(int(width)) if name == "?" else Constant(int(width), int(name))
 

@@ -1,11 +1,12 @@
 """Checks the rules of the region IR. A breach is a fault in the compiler, not in the kernel."""
 
-from hlsgen.ir.effects import Access, Effect, Exchange, Get, Load, Put, Store
+from hlsgen.ir.effects import Access, Effect, Emit, Exchange, Get, Load, Poll, Put, Store
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Region, Value
 from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.pointers import Offset, PointerAccess
 from hlsgen.ir.structure import Conditional, Function, Loop, Structural, captures
 from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in
+from hlsgen.ir.tasks import Task
 from hlsgen.ir.text import mnemonic
 
 
@@ -47,7 +48,7 @@ def _verify(region: Region, owner: Node | None, visible: set[Value], defined: se
 
     def use(values: list[Value], node: Node | None) -> None:
         for value in values:
-            if value not in visible and not isinstance(value, Constant):
+            if value not in visible and not isinstance(value, Constant | Task):
                 raise Malformed(node, f"{value} is not defined here")
 
     define(region.arguments, owner)
@@ -94,8 +95,12 @@ def _well_typed(node: Node) -> bool:
             return inputs[1] == node.memory.width and inputs[2] in (1, node.memory.word_size)
         case Lookahead():
             return inputs[0] == inputs[1] and outputs[0] == 1
+        case Emit():
+            return inputs[:-1] == [1, node.stream.width] * (len(inputs) // 2)
+        case Poll():
+            return outputs[0] == 1
         case Put():
             return inputs[0] == node.stream.width
         case Get():
-            return outputs[0] == node.stream.width
+            return outputs[0] == node.stream.width and inputs[:-1] in ([], [1])
     return True

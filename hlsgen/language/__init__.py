@@ -1,7 +1,8 @@
 """The kernel language, and its meaning: calling a kernel runs it in software."""
 
 from hlsgen.language.arrays import empty, zeros
-from hlsgen.language.channels import Decoupled, Fifo, InStream, OutStream
+from hlsgen.language.channels import Decoupled, Fifo, InPackets, InStream, OutPackets, OutStream
+from hlsgen.language.concurrency import tasks
 from hlsgen.language.intrinsics import unroll
 from hlsgen.language.kernels import Kernel, kernel
 from hlsgen.language.spellings import (
@@ -24,9 +25,11 @@ __all__ = [
     "Array",
     "Decoupled",
     "Fifo",
+    "InPackets",
     "InStream",
     "Int",
     "Kernel",
+    "OutPackets",
     "OutStream",
     "UInt",
     "empty",
@@ -37,6 +40,7 @@ __all__ = [
     "i32",
     "i64",
     "kernel",
+    "tasks",
     "u8",
     "u16",
     "u32",

@@ -2,14 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hlsgen.language.arrays import View
-from hlsgen.language.channels import InStream, OutStream
+from hlsgen.language.channels import stream_for
 from hlsgen.language.definitions import Definition
 from hlsgen.language.faults import BadArgument
 from hlsgen.language.types import FLOATS, ArrayType, ScalarType, StreamType
@@ -25,7 +25,10 @@ class Arguments:
         self.scalars: dict[str, Any] = {}
         self.arrays: dict[str, View] = {}
         self.streams: dict[str, deque[Any]] = {}
-        """What each input has left, and what each output has gained."""
+        """What each input has left, and what each output has gained.
+
+        An item of a packet is a pair: its value, and whether it is the last.
+        """
         self._lists: dict[int, tuple[list[Any], NDArray[Any], NDArray[Any]]] = {}
         """Each list, the array that stands for it, and what that held at first."""
         try:
@@ -48,12 +51,11 @@ class Arguments:
                 self.scalars[name] = _number(value, wanted, "is")
             case ArrayType() as wanted:
                 self.arrays[name] = View(f"`{name}`", wanted.element, self._array(value, wanted))
-            case StreamType(element, is_input):
-                if not isinstance(value, list | deque):
-                    raise BadArgument(f"is {_a(value)}, but a stream takes a list or a deque")
-                if any(value is other for key, other in self._given.items() if key != name):
+            case StreamType() as wanted:
+                others = (other for key, other in self._given.items() if key != name)
+                if isinstance(value, list | deque) and any(value is other for other in others):
                     raise BadArgument("is also another argument", remedy="give a stream its own")
-                self.streams[name] = deque(_numbers(value, element) if is_input else ())
+                self.streams[name] = deque(_stream_items(value, wanted))
 
     def _array(self, value: Any, wanted: ArrayType) -> NDArray[Any]:
         element = wanted.element
@@ -87,13 +89,8 @@ class Arguments:
         self, arrays: dict[str, View], streams: dict[str, deque[Any]]
     ) -> dict[str, Any]:
         """What the kernel's parameters are bound to, given the data to work on."""
-        values = {**self.scalars, **arrays}
-        for name, items in streams.items():
-            wanted = self.stream_type(name)
-            values[name] = (
-                InStream(name, items) if wanted.is_input else OutStream(wanted.element, items)
-            )
-        return values
+        ends = {x: stream_for(x, self.stream_type(x), items) for x, items in streams.items()}
+        return {**self.scalars, **arrays, **ends}
 
     def stream_type(self, name: str) -> StreamType:
         wanted = self.kernel.types[name]
@@ -108,14 +105,59 @@ class Arguments:
                     row = row[index]
                 row[last] = data.item(*outer, last)
         for name, items in self.streams.items():
-            given = self._given[name]
-            if not self.stream_type(name).is_input:
-                given.extend(items)
-            elif isinstance(given, list):
-                del given[: len(given) - len(items)]
-            else:
-                while len(given) > len(items):
-                    given.popleft()
+            given, wanted = self._given[name], self.stream_type(name)
+            if not wanted.is_input:
+                given.extend(_packets(items) if wanted.has_last else items)
+            elif isinstance(given, list | deque):
+                _keep_last(given, _packets(items) if wanted.has_last else items, wanted.has_last)
+
+
+def _stream_items(value: Any, wanted: StreamType) -> list[Any]:
+    if not wanted.is_input:
+        if not isinstance(value, list | deque):
+            raise BadArgument(f"is {_a(value)}, but an output stream takes a list or a deque")
+        return []
+    if not wanted.has_last:
+        return _numbers(_sequence(value, "is", "a stream", 1), wanted.element)
+    items = []
+    for packet in _sequence(value, "is", "a stream of packets", 2):
+        numbers = _numbers(_sequence(packet, "holds", "a packet", 1), wanted.element)
+        if not numbers:
+            raise BadArgument("holds an empty packet", remedy="`tlast` comes with an item")
+        items += [(number, False) for number in numbers[:-1]] + [(numbers[-1], True)]
+    return items
+
+
+def _sequence(value: Any, verb: str, what: str, dimensions: int) -> Iterable[Any]:
+    if isinstance(value, np.ndarray) and value.ndim != dimensions:
+        remedy = "flatten it with `.ravel()`" if dimensions == 1 else "give a row for each packet"
+        raise BadArgument(
+            f"{verb} an array of shape {value.shape}, which is not {what}", None, remedy
+        )
+    flat = (bytes, bytearray, range) if dimensions == 1 else ()
+    if not isinstance(value, (list, deque, tuple, np.ndarray, *flat)):
+        kinds = "a list, a deque, bytes or an array" if flat else "a list of packets"
+        raise BadArgument(f"{verb} {_a(value)}, but {what} takes {kinds}")
+    return value
+
+
+def _packets(items: Iterable[tuple[Any, bool]]) -> list[list[Any]]:
+    """The last may be unfinished."""
+    packets: list[list[Any]] = [[]]
+    for item, is_last in items:
+        packets[-1].append(item)
+        if is_last:
+            packets.append([])
+    return packets if packets[-1] else packets[:-1]
+
+
+def _keep_last(given: list[Any] | deque[Any], left: Sequence[Any], has_packets: bool) -> None:
+    """Removes from the front of the caller's list what the kernel has taken."""
+    kept = list(given)[len(given) - len(left) :]
+    if has_packets and kept and len(kept[0]) > len(left[0]):
+        kept[0] = left[0]
+    given.clear()
+    given.extend(kept)
 
 
 def differing(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.bool_]:

@@ -51,6 +51,7 @@ class Definition:
         with syntax.deep_recursion(Location(self.file, code.co_firstlineno)):
             self.tree = syntax.find_tree(function, lines)
             self.location = self.locate(self.tree)
+            self.locals |= _comprehension_variables(self.tree)
             self._read_signature()
             self.body: list[ast.stmt] = _Reader(self, self.constants).visit(self.tree.body)
 
@@ -114,6 +115,11 @@ class Definition:
         if cells and path[0] in names:
             return _follow(cells[names.index(path[0])].cell_contents, path[1:], get)
         return _follow(self.function.__globals__.get(path[0], MISSING), path[1:], get)
+
+
+def _comprehension_variables(tree: ast.AST) -> set[str]:
+    loops = (node for node in ast.walk(tree) if isinstance(node, ast.comprehension))
+    return {x.id for loop in loops for x in ast.walk(loop.target) if isinstance(x, ast.Name)}
 
 
 def _follow(value: object, attributes: list[str], get: Callable[..., object]) -> object:

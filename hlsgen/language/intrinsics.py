@@ -84,6 +84,9 @@ class Display(tuple[Any, ...]):
             return row[index[1:]] if index[1:] else row
         return super().__getitem__(checked_index(index, len(self), "a table"))
 
+    def __add__(self, other: Any) -> "Display":
+        return Display(super().__add__(other))
+
     def __setitem__(self, index: Any, value: Any) -> None:
         raise Refused(
             "a list in a kernel is a constant table, so it cannot be stored to",

@@ -59,8 +59,9 @@ class Kernel(Generic[R]):
             self._software = Software(definition_of(self))
         note_changes(self, compiling=False)
         given = Arguments(self._software.kernel, values, keywords)
+        arguments = functools.partial(given.for_software, given.arrays, given.streams)
         try:
-            return self._software.run(given.for_software(given.arrays, given.streams)).result
+            return self._software.run(arguments).result
         finally:
             given.commit()
 

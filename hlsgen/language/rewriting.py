@@ -8,14 +8,16 @@ import ast
 import itertools
 from collections.abc import Callable, Collection
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from hlsgen.errors import Location, Refused
-from hlsgen.language import intrinsics, syntax
+from hlsgen.language import concurrency, intrinsics, syntax
 from hlsgen.language.arrays import FromEnd, View
 from hlsgen.language.definitions import Definition
 from hlsgen.language.faults import Fault
 from hlsgen.language.types import Declared, ScalarType
+
+Code = Callable[[dict[str, Any]], dict[str, Any]]
 
 _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Div: intrinsics.divide,
@@ -36,6 +38,33 @@ def _call(name: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(_load(name), list(arguments), [])
 
 
+def _unpack(source: str, names: list[str]) -> list[ast.stmt]:
+    """Assigns each variable that the dictionary has."""
+    return [
+        ast.If(
+            ast.Compare(ast.Constant(name), [ast.In()], [_load(source)]),
+            [_assign(name, ast.Subscript(_load(source), ast.Constant(name), ast.Load()))],
+            [],
+        )
+        for name in names
+    ]
+
+
+class Outline(NamedTuple):
+    """What the source says of a task."""
+
+    title: str
+    location: Location
+    used: list[str]
+    assigned: list[str]
+
+    def add(self, block: list["Planned"], code: Code, variables: dict[str, Any]) -> None:
+        block.append((self, code, {x: variables[x] for x in self.used if x in variables}))
+
+
+Planned = tuple[Outline, Code, dict[str, Any]]
+
+
 def _conversion(wanted: Declared, name: str) -> Callable[[Any], Any]:
     """What a result goes through."""
 
@@ -54,7 +83,10 @@ def _conversion(wanted: Declared, name: str) -> Callable[[Any], Any]:
 
 
 class Rewritten(syntax.Copier):
-    """If `checked`, the code calls `.tick` and `.returned`; at each `watched` span, `.watch`."""
+    """If `checked`, the code calls `.tick` and `.returned`; at each `watched` span, `.watch`.
+
+    It always calls `.endless` before a loop that may never end, and `.tasks` for a block of tasks.
+    """
 
     def __init__(
         self, definition: Definition, checked: bool, watched: Collection[syntax.Span]
@@ -65,6 +97,7 @@ class Rewritten(syntax.Copier):
         self._checked = checked
         self._watched = watched
         self._numbers = itertools.count()
+        self._following = concurrency.following(definition.body)
         with syntax.deep_recursion(definition.location):
             self.code = self._compile()
 
@@ -201,6 +234,9 @@ class Rewritten(syntax.Copier):
 
     visit_List = visit_Tuple
 
+    def visit_ListComp(self, node: ast.ListComp) -> ast.expr:
+        return ast.copy_location(_call(self._supply(intrinsics.Display), self.copy(node)), node)
+
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         if isinstance(node.value, bytes):
             return ast.copy_location(_load(self._supply(intrinsics.Display(node.value))), node)
@@ -211,17 +247,55 @@ class Rewritten(syntax.Copier):
             return []
         return [ast.Expr(_call(".tick", _load(self._supply(loop)), self._place(loop)))]
 
-    def visit_For(self, node: ast.For) -> ast.stmt:
+    def _if_endless(self, loop: ast.stmt) -> list[ast.stmt]:
+        if (sources := concurrency.endless_over(loop, self.definition)) is None:
+            return []
+        following = self._following.get(loop)
+        place = self._place(following) if following else ast.Constant(None)
+        return [ast.copy_location(ast.Expr(_call(".endless", place, *self.visit(sources))), loop)]
+
+    def _for(self, node: ast.For, body: list[ast.stmt]) -> ast.stmt:
         item = self._fresh()
-        body = [*self._tick(node), *self._store(node.target, _load(item)), *self.visit(node.body)]
+        body = [*self._tick(node), *self._store(node.target, _load(item)), *body]
         target = ast.Name(item, ast.Store())
         loop = ast.For(target, self.visit(node.iter), body, self.visit(node.orelse))
         return ast.copy_location(loop, node)
 
-    def visit_While(self, node: ast.While) -> ast.stmt:
+    def visit_For(self, node: ast.For) -> list[ast.stmt]:
+        return [*self._if_endless(node), self._for(node, self.visit(node.body))]
+
+    def visit_While(self, node: ast.While) -> list[ast.stmt]:
         loop: ast.While = self.copy(node)
         loop.body[:0] = self._tick(node)
-        return loop
+        return [*self._if_endless(node), loop]
+
+    def visit_With(self, node: ast.With) -> list[ast.stmt]:
+        """Each task becomes a function, which takes a copy of the variables and gives it back."""
+        concurrency.check_block(node, self.definition)
+        block, results = self._fresh(), self._fresh()
+        statements = [
+            _assign(block, ast.List([], ast.Load())),
+            *(made for statement in node.body for made in self._tasks([statement], block)),
+            _assign(results, _call(".tasks", _load(block))),
+            *_unpack(results, concurrency.assigned(node.body)),
+        ]
+        return [x if hasattr(x, "lineno") else ast.copy_location(x, node) for x in statements]
+
+    def _tasks(self, body: list[ast.stmt], block: str) -> list[ast.stmt]:
+        first, definition = body[0], self.definition
+        if isinstance(first, ast.For) and not body[1:]:
+            if concurrency.makes_several(first, definition):
+                return [self._for(first, self._tasks(first.body, block))]
+        name, given, now = self._fresh(), self._fresh(), _call(self._supply(locals))
+        names = concurrency.variables(body, definition)
+        code = [*_unpack(given, names), *self.visit(body), ast.Return(now)]
+        parameters = ast.arguments([], [ast.arg(given)], None, [], [], None, [])
+        outline = Outline(
+            concurrency.title(body), definition.locate(first), names, concurrency.assigned(body)
+        )
+        add = _call(self._supply(outline.add), _load(block), _load(name), now)
+        made = ast.FunctionDef(name, parameters, code, [], None), ast.Expr(add)
+        return [ast.copy_location(statement, first) for statement in made]
 
     def visit_Return(self, node: ast.Return) -> ast.stmt:
         value = self.visit(node.value) if node.value else ast.Constant(None)

@@ -1,26 +1,26 @@
 """Runs a kernel under CPython. This is the oracle that circuits are checked against."""
 
-import itertools
+import ast
 import math
-import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from types import FrameType, FunctionType, TracebackType
+from functools import partial
+from types import FunctionType, TracebackType
 from typing import Any
 
 import numpy as np
 
 from hlsgen.errors import CycleLimit, Error, Failure, Location, Refused
-from hlsgen.language import faults, syntax
-from hlsgen.language.channels import all_items_read
+from hlsgen.language import concurrency, faults, frames, syntax
+from hlsgen.language.channels import Channel, queues_in
 from hlsgen.language.definitions import Definition
+from hlsgen.language.frames import DEFINITION
 from hlsgen.language.intrinsics import REPLACEMENTS
-from hlsgen.language.rewriting import Rewritten
-from hlsgen.language.types import I64
-
-_DEFINITION = ".definition"
-"""Marks the namespace of a rewritten function."""
+from hlsgen.language.rewriting import Planned, Rewritten
+from hlsgen.language.running import Answers, Origin, Run
+from hlsgen.language.types import I64, StreamType
+from hlsgen.network import Task
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,22 @@ class Outcome:
 
 
 class Software:
-    """With `watches`, even none, runs are checked: they have a limit, and notice overflow."""
+    """With `watches`, even none, runs are checked: they have a limit, and notice overflow.
 
-    def __init__(self, kernel: Definition, watches: Sequence[Watch] | None = None) -> None:
+    A checked run is told whether the kernel is free-running. Any other sees that from its loops.
+    """
+
+    def __init__(
+        self,
+        kernel: Definition,
+        watches: Sequence[Watch] | None = None,
+        is_free_running: bool = False,
+    ) -> None:
         self.kernel = kernel
+        self.may_prove_endless = watches is None and kernel.result is None
+        self.is_free_running = is_free_running or (
+            self.may_prove_endless and any(_is_plainly_endless(x, kernel) for x in kernel.body)
+        )
         self.watches = {(w.definition, w.span, w.callers): w for w in watches or ()}
         self.functions: dict[Definition, Rewritten] = {}
         pending = [kernel]
@@ -58,11 +70,17 @@ class Software:
                 used = [*definition.constants.values(), *definition.defaults.values()]
                 pending += [value for value in used if isinstance(value, Definition)]
 
-    def run(self, arguments: Mapping[str, object], limit: float = math.inf) -> Outcome:
-        run = _Run(self, limit)
-        bound = self.kernel.signature.bind_partial()
-        bound.arguments.update(arguments)
-        with all_items_read(), np.errstate(all="ignore"):
+    def run(
+        self,
+        arguments: Callable[[], Mapping[str, object]],
+        limit: float = math.inf,
+        answers: Answers | None = None,
+    ) -> Outcome:
+        """`arguments` is asked once the run is under way, which its streams then belong to."""
+        run, result = _Run(self, limit, answers), None
+        with run.under_way(), np.errstate(all="ignore"):
+            bound = self.kernel.signature.bind_partial()
+            bound.arguments.update(arguments())
             try:
                 result = run.link()(*bound.args, **bound.kwargs)
             except Exception as error:
@@ -76,8 +94,16 @@ class Software:
         return Outcome(result, run.returned_at)
 
 
-class _Run:
-    def __init__(self, software: Software, limit: float) -> None:
+def _is_plainly_endless(statement: ast.stmt, kernel: Definition) -> bool:
+    sources = concurrency.endless_over(statement, kernel)
+    return sources is not None and all(
+        isinstance(x, ast.Name) and isinstance(kernel.types.get(x.id), StreamType) for x in sources
+    )
+
+
+class _Run(Run):
+    def __init__(self, software: Software, limit: float, answers: Answers | None) -> None:
+        super().__init__(software.is_free_running, answers)
         self.software = software
         self.limit = limit
         self.iterations: Counter[object] = Counter()
@@ -85,10 +111,15 @@ class _Run:
 
     def link(self) -> FunctionType:
         """Gives each function a namespace of this run's own."""
-        hooks = {".tick": self.tick, ".watch": self.watch, ".returned": self.returned}
+        hooks: dict[str, object] = {
+            ".tick": self.tick,
+            ".watch": self.watch,
+            ".returned": self.returned,
+        }
+        hooks |= {".endless": self.endless, ".tasks": self.tasks}
         functions = {
             definition: FunctionType(
-                rewritten.code, {**rewritten.support, **hooks, _DEFINITION: definition}
+                rewritten.code, {**rewritten.support, **hooks, DEFINITION: definition}
             )
             for definition, rewritten in self.software.functions.items()
         }
@@ -115,12 +146,42 @@ class _Run:
                 "if it does end, raise --max-cycles",
             )
 
+    def endless(self, following: Location | None, *sources: object) -> None:
+        if all(isinstance(source, Channel) for source in sources):
+            if following and sources:
+                raise concurrency.never_runs(following)
+            self.is_free_running |= self.software.may_prove_endless
+            if self.is_free_running and not self.inputs and not self.has_tasks:
+                raise Refused(
+                    "a call would never end, as this loop has no input to wait for",
+                    remedy="pace it with an InStream, and `get` an item in each iteration",
+                )
+
+    def tasks(self, block: list[Planned]) -> dict[str, Any]:
+        """Gives the variables that they have assigned."""
+        callers = self.lines()[:-1]
+        tasks = [
+            Task(
+                partial(code, variables),
+                set(queues_in(tuple(variables.values()))),
+                Origin(f"`{outline.title}`", outline.location, callers),
+            )
+            for outline, code, variables in block
+        ]
+        self.run(tasks)
+        return {
+            name: task.result[name]
+            for (outline, _, _), task in zip(block, tasks, strict=True)
+            for name in outline.assigned
+            if name in task.result
+        }
+
     def returned(self, value: object, location: Location) -> object:
         self.returned_at = location
         return value
 
     def watch(self, value: object, site: tuple[Definition, syntax.Span]) -> object:
-        if _overflows(value) and (watch := self.software.watches.get((*site, _callers()))):
+        if _overflows(value) and (watch := self.software.watches.get((*site, self.lines()[:-1]))):
             raise Failure(
                 f"`{watch.name}` overflows the 64 signed bits that the circuit gives it",
                 watch.location,
@@ -135,28 +196,14 @@ def _overflows(value: object) -> bool:
     return isinstance(value, tuple) and any(map(_overflows, value))
 
 
-def _callers() -> tuple[int, ...]:
-    lines: list[int] = []
-    frame: FrameType | None = sys._getframe(2).f_back
-    while frame and _DEFINITION in frame.f_globals:
-        lines.insert(0, frame.f_lineno)
-        frame = frame.f_back
-    return tuple(lines)
-
-
 def _origin(traceback: TracebackType | None) -> Location | None:
     """The innermost place in the user's code."""
     innermost = None
     while traceback:
-        if _DEFINITION in traceback.tb_frame.f_globals:
+        if DEFINITION in traceback.tb_frame.f_globals:
             innermost = traceback
         traceback = traceback.tb_next
-    if innermost is None:
-        return None
-    definition = innermost.tb_frame.f_globals[_DEFINITION]
-    positions = innermost.tb_frame.f_code.co_positions()
-    line, _, offset, _ = next(itertools.islice(positions, innermost.tb_lasti // 2, None))
-    return syntax.locate(definition.file, definition.lines, line or 1, offset or 0)
+    return innermost and frames.locate(innermost.tb_frame, innermost.tb_lasti)
 
 
 def _explain(error: Exception) -> Error:

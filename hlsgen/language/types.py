@@ -118,9 +118,11 @@ class ArrayType:
 class StreamType:
     element: ScalarType
     is_input: bool
+    has_last: bool = False
 
     def __repr__(self) -> str:
-        return f"{'In' if self.is_input else 'Out'}Stream[{self.element}]"
+        kind = "Packets" if self.has_last else "Stream"
+        return f"{'In' if self.is_input else 'Out'}{kind}[{self.element}]"
 
 
 ParameterType: TypeAlias = ScalarType | ArrayType | StreamType

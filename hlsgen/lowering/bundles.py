@@ -6,6 +6,7 @@ wait for anything new, and a loop's counter is free to run ahead.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import count
@@ -15,12 +16,13 @@ import networkx as nx
 
 from hlsgen.analysis.recurrences import running_ahead
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Allocate, Announce, Await, Effect, Get, Load, Put, Request
+from hlsgen.ir.effects import Allocate, Announce, Await, Effect, Get, Load, Poll, Put, Request, Take
 from hlsgen.ir.graph import Compute, Constant, Region, Value, made_by
 from hlsgen.ir.lookahead import Guess, Lookahead
 from hlsgen.ir.storage import Ends
 from hlsgen.ir.structure import Choice, Conditional, Function, Loop, Variable, captures
 from hlsgen.ir.subroutines import Subroutine
+from hlsgen.ir.tasks import Task, task_of
 from hlsgen.scheduling.plan import Plan, Static
 from hlsgen.target import units
 from hlsgen.target.arrival import arrivals, settles
@@ -85,9 +87,27 @@ class LoopPlan:
     """Constants that become invariants, as the loop is invoked only once in a call."""
 
 
+def bundle_values(function: Function, plan: Plan, options: Options) -> "Bundling":
+    """A state machine takes its items in the datapath that holds its state, if there is one."""
+    loops = (node for node in function.body.walk() if isinstance(node, Loop))
+    takes = {loop: [x for x in loop.body.nodes if isinstance(x, Take)] for loop in loops}
+    while True:
+        bundling = Bundling(function, plan, options, takes)
+        if not (
+            failed := [x for x in takes if takes[x] and not bundling.loops[x].bundles[0].fused]
+        ):
+            return bundling
+        takes |= {loop: [] for loop in failed}
+
+
 class Bundling:
-    def __init__(self, function: Function, plan: Plan, options: Options) -> None:
+    def __init__(
+        self, function: Function, plan: Plan, options: Options, takes: Mapping[Loop, list[Take]]
+    ) -> None:
         self._options = options
+        self.takes = takes
+        """Those that each loop's first datapath makes."""
+        self.fused_takes = {take for each in takes.values() for take in each}
         self._bits = count()
         self._own: dict[Value, int] = {}
         """A bit for each slow value."""
@@ -105,7 +125,7 @@ class Bundling:
 
     def is_invariant(self, value: Value) -> bool:
         """Whether the value is no more than wiring from constants and arguments."""
-        return isinstance(value, Constant) or value in self.invariants
+        return isinstance(value, Constant | Task) or value in self.invariants
 
     def captured(self, region: Region) -> list[Value]:
         values = dict.fromkeys(map(unextended, captures(region)))
@@ -118,7 +138,7 @@ class Bundling:
         for node in region.nodes:
             for inner in node.regions:
                 self._mark_slow(inner, arrival)
-            if isinstance(node, Lookahead):
+            if isinstance(node, Lookahead) or node in self.fused_takes:
                 continue
             if isinstance(node, Effect):
                 self._own[node.done] = self._bit()
@@ -179,7 +199,8 @@ class Bundling:
             awaited = control | waits[loop.repeat] | self._union([*constants, *loop.inputs])
             return {awaited: Bundle(loop.variables, constants)}
         waits = self._closure(graph := _graph_of(loop), held, loop)
-        tested = control | waits[loop.repeat]
+        steering = [loop.repeat, *(take.done for take in self.takes[loop])]
+        tested = reduce(or_, (waits[value] for value in steering), control)
         bundles: dict[int, Bundle] = defaultdict(Bundle, {tested: Bundle()})
         for variable in loop.variables:
             bundles[tested | waits[variable.before]].variables.append(variable)
@@ -233,14 +254,17 @@ class Bundling:
             graph.add_edge(loop.repeat, bundle)
             for value in (*(v.before for v in bundle.variables), *bundle.constants):
                 graph.add_edges_from([(value, bundle), (bundle, value)])
+        taken = {value for take in self.takes[loop] for value in take.outputs}
+        graph.add_edges_from(x for y in taken for x in [(bundles[0], y), (y, bundles[0])])
         pure = [n for n in loop.body.nodes if isinstance(n, Compute) and n not in self.apart]
         impure = {x for x in _defined_in(loop) - {node.output for node in pure} if x in graph}
+        impure -= taken
         tested: set[object] = set()
         if isinstance(test := loop.repeat.node, Lookahead):
             # It waits for the late operands at times, so they must not wait for it.
             tested = _reached(graph.reverse(copy=False), {x for x in test.late if x in graph})
             impure -= {loop.repeat} if isinstance(test, Guess) else set()
-        queues = Put | Get | Request | Announce | Allocate | Await
+        queues = Put | Get | Poll | Request | Announce | Allocate | Await
         talks = any(isinstance(node, queues) for node in loop.body.walk())
         cycles = enumerate(nx.strongly_connected_components(graph))
         cycle_of = {member: number for number, members in cycles for member in members}
@@ -249,6 +273,7 @@ class Bundling:
         awaited = _reached(graph.reverse(copy=False), impure) if talks else set()
         nodes = enumerate(loop.body.walk() if talks else ())
         places = {x: place for place, node in nodes for x in node.outputs if x in impure}
+        has_tasks = talks and any(map(task_of, loop.body.walk()))
         bundles_in = Counter(cycle_of[bundle] for bundle in bundles)
         logic_in = defaultdict(list)
         for node in pure:
@@ -258,7 +283,8 @@ class Bundling:
             # Whatever has no operand to wait for waits for the first bundle.
             if bundle in waiting and bundle is bundles[0]:
                 continue
-            if bundle in waiting and bundle in awaited and _is_needed_first(bundle, graph, places):
+            is_at_risk = bundle in waiting and bundle in awaited
+            if is_at_risk and (has_tasks or _is_needed_first(bundle, graph, places)):
                 continue
             if bundle in tested and bundle is not bundles[0]:
                 continue

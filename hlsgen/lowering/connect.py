@@ -99,17 +99,25 @@ def _address_queues(graph: df.Graph) -> None:
 def _stream(graph: df.Graph, stream: Stream, ends: list[df.Element]) -> df.Element:
     """Gives the element that stores its items."""
     puts, gets = _asking(ends, Service.PUT), _asking(ends, Service.GET)
+    polls = _asking(ends, Service.ASK_FULL)
     place, item = stream.location, Value(stream.width, f"{stream.name}_item")
     store: df.Element
     if stream.ends is not Ends.BOTH:
-        store, given = df.StreamPins(stream=stream, location=place), item
+        # A ready may wait for its valid, so `full` needs slots of its own to look at.
+        is_machine = graph.is_free_running and any(isinstance(x, df.Head) for x in gets)
+        store = df.StreamPins(
+            stream=stream, is_registered=is_machine or bool(polls), location=place
+        )
+        given = item
     elif puts and puts[0].access:
         memory, _ = puts[0].access
         store, given = df.Decoupler(stream=stream, memory=memory, location=place), _address(memory)
     else:
         store, given = df.Fifo(stream=stream, location=place), item
-    if puts:
-        merge = graph.add(df.Merge(stream=stream, location=place))
+    if puts or polls:
+        merge = graph.add(df.Merge(stream=stream, polls=len(polls), location=place))
+        for poll in polls:
+            poll.add_link(merge)
         for put in puts:
             put.add_link(merge, [given])
         merge.add_link(store, [given])

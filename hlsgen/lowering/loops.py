@@ -1,6 +1,9 @@
 """Lowers a loop's variables: to headers, back edges and exits."""
 
+from collections.abc import Mapping
+
 from hlsgen import dataflow as df
+from hlsgen.ir.effects import Take
 from hlsgen.ir.graph import Constant, Region, Value
 from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Loop, captures
@@ -77,7 +80,8 @@ class LoopBuilder:
         is_guessing = key == self.body.control and isinstance(test, Guess)
         return test.inputs[0] if test and is_guessing else self.loop.repeat
 
-    def close(self) -> None:
+    def close(self, heads: Mapping[Take, df.Head]) -> None:
+        """The first datapath reads these streams itself."""
         body = self.body
         for header, members in self.headers:
             self._back_edge(header, [after for _, after in members.values()])
@@ -87,6 +91,8 @@ class LoopBuilder:
         datapaths = {key: body.datapath(key) for key in self.fused}
         for key, members in self.fused.items():
             body.provide(datapaths[key], [self._test(key), *(x for _, x in members.values())])
+        if heads:
+            body.provide(datapaths[body.control], [take.when for take in heads])
         body.finish()
         for key, members in self.fused.items():
             datapath = datapaths[key]
@@ -99,6 +105,10 @@ class LoopBuilder:
                 wire: [self.outer.operand(x), after] for wire, (x, after) in members.items()
             }
             datapath.state = df.State(self._test(key), variables, has_entry, bool(self.outer.loop))
+            for take, head in heads.items() if key == body.control else ():
+                datapath.takes[take.output] = len(datapath.inputs)
+                datapath.state.optional[len(datapath.inputs)] = take.when
+                datapath.inputs.append(body.add(head).output)
             datapath.inputs += [self._entry(members)] if has_entry else []
 
     def _branch(self, scope: Scope, values: list[Value]) -> df.Branch:

@@ -1,6 +1,6 @@
 """Lowering: conditionals become branches and muxes, loops become cycles, effects accesses."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import count, pairwise
 from typing import TypeGuard, TypeVar
 
@@ -15,20 +15,26 @@ from hlsgen.ir.effects import (
     Announce,
     Await,
     Effect,
+    Emit,
     Exchange,
     Get,
     Load,
+    Poll,
     Put,
     Request,
     Store,
+    StreamEnd,
+    Take,
+    end_of,
 )
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
 from hlsgen.ir.lookahead import Lookahead, Reach
-from hlsgen.ir.storage import Memory, Ordering
+from hlsgen.ir.storage import Ends, Memory, Ordering
 from hlsgen.ir.structure import Conditional, Function, Loop
 from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in
+from hlsgen.ir.tasks import task_of
 from hlsgen.ir.verifier import Malformed
-from hlsgen.lowering.bundles import Bundling, is_subset
+from hlsgen.lowering.bundles import bundle_values, is_subset
 from hlsgen.lowering.loops import LoopBuilder
 from hlsgen.lowering.materialise import remove_dead_elements, remove_idle_datapaths
 from hlsgen.lowering.planned import SharedUnits, lower_region
@@ -65,7 +71,7 @@ def _outline(loop: Loop, program: Program) -> df.Loop:
         loop.location,
         trips=program.ranges.trips.get(loop),
         invocations=loop.interleave or 1,
-        conditional=context[loop].guards != guards_outside,
+        conditional=not all(task_of(x) for x, _ in context[loop].guards[len(guards_outside) :]),
         worst=busiest(worst=True),
         best=busiest(worst=False),
     )
@@ -104,7 +110,7 @@ class _Lowering:
     def __init__(self, program: Program, plan: Plan, loops: dict[Loop, df.Loop]) -> None:
         self.function = function = program.function
         self.program, self.plan, self.loops = program, plan, loops
-        self.bundling = Bundling(function, plan, program.options)
+        self.bundling = bundle_values(function, plan, program.options)
         self.graph = df.Graph(
             function.name,
             function.body.arguments,
@@ -121,6 +127,7 @@ class _Lowering:
         """The address queues that forward. The next two have their ends."""
         self.matches: dict[int, tuple[df.Match, Load]] = {}
         self.forwards: dict[int | None, df.Forward] = {}
+        self.sites = Counter(map(end_of, program.nesting.context))
         self.calls = calls_in(function.body)
         self.groups: dict[Memory, tuple[int, count[int]]] = {}
         """For each load-store queue: the group that was opened last, and the next place in it."""
@@ -129,7 +136,8 @@ class _Lowering:
         body, place = self.function.body, self.function.location
         scope = Scope(self.graph, self.bundling, None, {}, place)
         scope.control = scope.source(0)
-        scope.channels[scope.control] = scope.add(df.Start(location=place)).output
+        start = df.Start(is_once=self.function.is_free_running, location=place)
+        scope.channels[scope.control] = scope.add(start).output
         self._plan(scope, body)
         self._build(scope, body)
         self._feed(scope, df.Finish(), body.results, place)
@@ -154,6 +162,9 @@ class _Lowering:
         for node in region.nodes:
             if isinstance(node, Subroutine) or _forwards(node):
                 continue
+            if node in self.bundling.fused_takes:
+                scope.keys |= dict.fromkeys(node.outputs, scope.control)
+                continue
             if isinstance(node, Lookahead):
                 scope.source(scope.key_of([node.early]) or scope.control, node.outputs)
                 continue
@@ -176,6 +187,9 @@ class _Lowering:
                 if _is_queued(node):
                     # The queue keeps the order, so no state token comes from the access.
                     scope.keys[outputs.pop()] = key
+                if isinstance(node, Poll):
+                    scope.source(scope.source(key, outputs[-1:]), outputs[:-1])
+                    continue
                 for output in reversed(outputs):
                     key = scope.source(key, [output])
 
@@ -201,6 +215,8 @@ class _Lowering:
                 self._static(scope, node)
             elif isinstance(node, Lookahead):
                 self._lookahead(scope, node)
+            elif node in self.bundling.fused_takes:
+                continue
             elif isinstance(node, Effect):
                 self._effect(scope, node)
             elif not isinstance(node, Compute):
@@ -296,6 +312,13 @@ class _Lowering:
                 operands = operands if node.queue is None else operands[1:]
             case Announce():
                 element = df.Announce(memory=node.memory, queue=node.queue)
+            case Emit():
+                element = df.Emit(stream=node.stream)
+            case Poll():
+                item = node.outputs[1] if node.outputs[2:] else None
+                element = df.Poll(
+                    stream=node.stream, full=bool(node.full), result=node.output, item=item
+                )
             case Put():
                 element = df.Put(stream=node.stream)
             case Request():
@@ -305,11 +328,23 @@ class _Lowering:
             case _:
                 raise Malformed(node, "it cannot be lowered")
         channels = list(self._feed(scope, element, operands, node.location).outputs)
-        if isinstance(node, Get):
+        if isinstance(node, Get | Poll):
             # The item leaves the stream at once, however long its users take.
             buffer = df.Buffer(inputs=channels[:1], capacity=2, location=node.location)
+            buffer.transparent = isinstance(node, Take | Poll)
             channels[0] = scope.add(buffer).output
-        self._offer(scope, node.outputs, channels)
+        self._offer(scope, [*node.outputs[: len(channels) - 1], node.done], channels)
+
+    def _head(self, take: Take) -> df.Head:
+        stream = take.stream
+        is_unseen = stream.ends is Ends.BOTH or self.function.is_free_running
+        is_alone = self.sites[StreamEnd(stream, reads=True)] == 1
+        return df.Head(
+            stream=stream,
+            result=take.output,
+            may_prefetch=is_unseen and is_alone,
+            location=take.location,
+        )
 
     def _allocate(self, scope: Scope, node: Allocate, following: Node | None) -> None:
         """It waits for its first address too, as its places would lie idle until then."""
@@ -396,4 +431,4 @@ class _Lowering:
         if builder.guessing:
             self.guessing[loop.repeat.node] = builder.guessing
         self._build(body, loop.body)
-        builder.close()
+        builder.close({take: self._head(take) for take in self.bundling.takes[loop]})

@@ -13,7 +13,8 @@ from hlsgen import dataflow as df
 from hlsgen.dataflow.graph import Kind
 from hlsgen.errors import Location
 from hlsgen.ir import operations as op
-from hlsgen.ir.graph import Compute, Constant, Value
+from hlsgen.ir.graph import TRUE, Compute, Constant, Value
+from hlsgen.ir.tasks import Task
 from hlsgen.lowering.bundles import Bundling, is_subset, unextended
 
 
@@ -73,7 +74,7 @@ class Scope:
         return key
 
     def operand(self, value: Value) -> Value:
-        return self.held.get(value, value)
+        return TRUE if isinstance(value, Task) else self.held.get(value, value)
 
     def gather(self, values: Iterable[Value], also: int = 0) -> df.Channel:
         """A channel that carries these values, once they and the sources of `also` have come."""
@@ -97,7 +98,7 @@ class Scope:
         pending = [(datapath, value) for value in values]
         while pending:
             datapath, value = pair = pending.pop()
-            if pair in self._provided or isinstance(value, Constant) or not value.width:
+            if pair in self._provided or isinstance(value, Constant | Task) or not value.width:
                 continue
             self._provided.add(pair)
             node = value.node

@@ -13,7 +13,10 @@ def route(graph: df.Graph) -> None:
     needs = {datapath: _Needs(datapath, used) for datapath in graph.all(df.Datapath)}
     pending = [read for element in graph.elements for read in element.reads()]
     for datapath, need in needs.items():
-        pending += need.sources(datapath.state.repeat) if datapath.state else []
+        if state := datapath.state:
+            pending += (
+                x for y in (state.repeat, *state.optional.values()) for x in need.sources(y)
+            )
     while pending:
         channel, wire = pending.pop()
         if wire in invariants:

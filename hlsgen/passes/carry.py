@@ -3,12 +3,15 @@
 This is SSA construction on structured code. A region pays only for the keys that it touches.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
-from hlsgen.ir.graph import Node, Region, Value
+from hlsgen.ir.graph import TOKEN, Compute, Node, Region, Undefined, Value
+from hlsgen.ir.operations import JOIN
 from hlsgen.ir.structure import Conditional, Loop, substitute
 from hlsgen.ir.subroutines import Subroutine
+from hlsgen.ir.tasks import blocks_in, task_of
 from hlsgen.ir.verifier import UnknownStructure
 
 Key = TypeVar("Key")
@@ -29,6 +32,9 @@ class State(Generic[Key]):
     def __setitem__(self, key: Key, value: Value) -> None:
         self.assigned[key] = value
 
+    def outside(self, key: Key) -> Value:
+        return self._outer[key]
+
     def on_entry(self, key: Key) -> Value:
         if not self._is_loop:
             return self._outer[key]
@@ -48,7 +54,8 @@ def carry(
     `visit` may read and assign the state, and so may `enter` at the start of a loop's body.
     Conditionals and loops gain the outputs and variables that carry the assignments, in the order
     of `initial`. A key that is not there does not outlive the region that assigns it. A
-    subroutine's body begins from `initial`, and leaves nothing to its callers.
+    subroutine's body begins from `initial`, and leaves nothing to its callers. Each task begins
+    from the state before its block, and only state tokens may be assigned by several.
     """
     rank = {key: number for number, key in enumerate(initial)}
     invariant: dict[Value, Value] = {}
@@ -59,8 +66,15 @@ def carry(
 
     def through(inner: Region, state: State[Key]) -> State[Key]:
         nodes: list[Node] = []
+        last_tasks = {block[-1] for block in blocks_in(inner.nodes)}
+        left: dict[Key, list[Value]] = defaultdict(list)
         for node in inner.nodes:
-            if isinstance(node, Conditional):
+            if isinstance(node, Conditional) and task_of(node):
+                own = through(node.if_true, State(state))
+                for key in (x for x in lasting(own) if own[x] is not state[x]):
+                    absent = Undefined(own[key].width) if own[key].width else TOKEN
+                    left[key].append(node.add_choice(own[key], absent))
+            elif isinstance(node, Conditional):
                 taken, skipped = (through(arm, State(state)) for arm in node.regions)
                 for key in lasting(taken, skipped):
                     if taken[key] is not state[key] or skipped[key] is not state[key]:
@@ -72,6 +86,11 @@ def carry(
             elif node.regions:
                 raise UnknownStructure(node, "carrying state")
             nodes += [node] if node.regions else visit(node, state)
+            for key in list(left) if node in last_tasks else ():
+                state[key], *others = left.pop(key)
+                if others:
+                    nodes.append(Compute(JOIN, [state[key], *others], Value(0), node.location))
+                    state[key] = nodes[-1].output
         inner.nodes = nodes
         return state
 

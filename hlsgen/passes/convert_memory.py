@@ -15,12 +15,11 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from hlsgen.analysis.points_to import Elsewhere, PointsTo, Target, step_alignment
-from hlsgen.errors import Refused
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Get, Load, Put, Request, Store
+from hlsgen.ir.effects import Load, Put, Request, Store
 from hlsgen.ir.graph import POINTER_WIDTH, TRUE, Compute, Constant, Region, Undefined, Value
 from hlsgen.ir.pointers import Offset, PointerAccess, Prefetch, Write
-from hlsgen.ir.storage import Array, Ends, Memory, Place, Stream, bytes_for
+from hlsgen.ir.storage import Array, Memory, Place, Stream, bytes_for
 from hlsgen.ir.structure import Conditional, Function, Loop, substitute
 from hlsgen.ir.subroutines import Invoke, Subroutine
 from hlsgen.ir.verifier import UnknownStructure
@@ -35,20 +34,6 @@ _ON_OFFSETS = {op.EQ: op.EQ, op.NE: op.NE, op.ULT: op.SLT, op.ULE: op.SLE, op.SU
 def convert_memory(program: Program) -> bool:
     _Converter(program.function, program.options).run()
     return True
-
-
-def check_stream_ends(function: Function) -> None:
-    nodes = list(function.body.walk())
-    writers = {node.stream: node for node in nodes if isinstance(node, Put | Prefetch)}
-    readers = {node.stream: node for node in nodes if isinstance(node, Get)}
-    for stream in function.streams:
-        if stream.ends is Ends.BOTH and (stream in writers) != (stream in readers):
-            missing = "reads" if stream in writers else "fills"
-            raise Refused(
-                f"nothing {missing} channel `{stream.name}`",
-                (writers.get(stream) or readers[stream]).location,
-                "give the channel both ends, or remove it",
-            )
 
 
 def _log2(power: int) -> int:

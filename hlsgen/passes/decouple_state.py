@@ -34,7 +34,6 @@ def order_of(program: Program, relieved: Container[tuple[Access, Access]] = ()) 
     """Something else orders the pairs that are `relieved`."""
     function, dependences = program.function, program.dependences
     order, trusting = Order(), program.options.ordering != Ordering.IN_ORDER
-    order.chain_stream_ends(function)
     order.take_turns(function, program.footprints)
     allocations: dict[Memory, list[Effect]] = defaultdict(list)
     announcements: dict[int | None, Announce] = {}

@@ -15,7 +15,7 @@ from hlsgen.analysis.affine import Affine
 from hlsgen.analysis.dependence import Dependences
 from hlsgen.analysis.footprints import Footprints
 from hlsgen.analysis.neighbours import Ration
-from hlsgen.ir.effects import Access, Load, Store
+from hlsgen.ir.effects import Access, Get, Load, Poll, Put, Store
 from hlsgen.ir.graph import FALSE, TRUE, Node, Region, Undefined, Value
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Conditional, Loop, substitute
@@ -181,7 +181,7 @@ class _Sweeper:
         region.nodes = kept[::-1]
 
     def _revive(self, doomed: _Doomed, node: Node) -> None:
-        if isinstance(node, Invoke):
+        if isinstance(node, Invoke | Put | Get | Poll):
             touched = self.footprints.of(node).touched
             for word in [word for word in doomed if word[0] in touched]:
                 del doomed[word]

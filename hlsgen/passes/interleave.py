@@ -10,7 +10,7 @@ import networkx as nx
 
 from hlsgen.analysis.nesting import Context
 from hlsgen.analysis.recurrences import flow_graph, longest_path, port_use, recurrences
-from hlsgen.ir.effects import Get, Load, Put, Request
+from hlsgen.ir.effects import Load, end_of
 from hlsgen.ir.graph import Compute, Value
 from hlsgen.ir.structure import Conditional, Loop, captures
 from hlsgen.passes.program import Program
@@ -85,7 +85,7 @@ class _Flow:
 
     def __init__(self, outer: Loop) -> None:
         self.graph = flow_graph(outer)
-        self._has_streams = any(isinstance(x, Put | Get | Request) for x in outer.body.walk())
+        self._has_streams = any(map(end_of, outer.body.walk()))
         components = enumerate(nx.strongly_connected_components(self.graph))
         self._component = {value: number for number, values in components for value in values}
 

@@ -16,6 +16,7 @@ from hlsgen.ir.graph import TRUE, Compute, Node, Value
 from hlsgen.ir.storage import Memory, Ordering
 from hlsgen.ir.structure import Conditional, Function, Loop, made_from, regions_of
 from hlsgen.ir.subroutines import Invoke
+from hlsgen.ir.tasks import task_of
 from hlsgen.passes.program import Program
 from hlsgen.passes.state_edges import accesses_by_memory
 
@@ -70,6 +71,8 @@ def _choose(
     queueable = not any(
         isinstance(x, Request) or (isinstance(x, Store) and not x.is_checked) for x in accesses
     )
+    # Nor can tasks take their places in one in any order.
+    queueable &= len({tuple(filter(task_of, nesting.context[x].holders)) for x in accesses}) == 1
     if options.ordering == Ordering.LOAD_STORE_QUEUE and queueable and hazards:
         return Ordering.LOAD_STORE_QUEUE, []
     if options.ordering == "auto":

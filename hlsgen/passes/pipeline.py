@@ -6,7 +6,7 @@ from hlsgen.ir.structure import Function
 from hlsgen.passes.balance import balance_trees
 from hlsgen.passes.collapse import collapse
 from hlsgen.passes.common_subexpressions import share_subexpressions
-from hlsgen.passes.convert_memory import check_stream_ends, convert_memory
+from hlsgen.passes.convert_memory import convert_memory
 from hlsgen.passes.dead_nodes import eliminate_dead_nodes
 from hlsgen.passes.decouple_state import decouple_state
 from hlsgen.passes.exit_tests import advance_exit_tests
@@ -40,6 +40,10 @@ from hlsgen.passes.runner import Pass, Repeat, Runner, Step, While
 from hlsgen.passes.shorten import shorten_recurrences
 from hlsgen.passes.speculate import speculate
 from hlsgen.passes.state_edges import thread_state
+from hlsgen.passes.streams.checks import check_stream_ends, check_tasks
+from hlsgen.passes.streams.machines import make_state_machines
+from hlsgen.passes.streams.order import order_streams
+from hlsgen.passes.streams.sizing import size_channels
 from hlsgen.passes.strength import reduce_strength
 from hlsgen.passes.subroutines import choose_subroutines, inline
 from hlsgen.passes.trim_calls import trim_calls
@@ -52,6 +56,9 @@ PASSES: dict[str, Pass] = {
     "inline": Pass(inline, required=True),
     "trim-calls": Pass(trim_calls, required=True),
     "convert-memory": Pass(convert_memory, required=True),
+    "check-tasks": Pass(check_tasks, required=True),
+    "order-streams": Pass(order_streams, required=True),
+    "size-channels": Pass(size_channels, required=True),
     "thread-state": Pass(thread_state, required=True),
     "order-memory": Pass(order_memory, required=True),
     "narrow-addresses": Pass(narrow_addresses, required=True),
@@ -94,6 +101,7 @@ PASSES: dict[str, Pass] = {
     "merge-guards": Pass(merge_guards),
     "narrow": Pass(narrow),
     "collapse": Pass(collapse),
+    "state-machines": Pass(make_state_machines),
     "interleave": Pass(interleave),
     "updates": Pass(fuse_updates),
 }
@@ -110,6 +118,7 @@ PIPELINE: list[Step] = [
     "fold-ranges", TIDY,
     # Unrolling one level may make the trip counts of the next constant.
     While("unroll", TIDY, "fold-ranges", TIDY),
+    "check-tasks",
     # Fewer accesses, while program order alone orders them.
     "registers", TIDY,
     "merge-loads", TIDY,
@@ -142,9 +151,9 @@ PIPELINE: list[Step] = [
     "strength", "dead-nodes", "narrow", TIDY,
     While("flatten-xors", TIDY),
     # The shape of each loop's circuit.
-    While("collapse", TIDY),
+    "state-machines", TIDY, While("collapse", TIDY),
     "shorten", "merge-guards", "dead-nodes", "interleave",
-    "updates", "dead-nodes",
+    "updates", "order-streams", "dead-nodes", "size-channels",
 ]
 # fmt: on
 

@@ -55,12 +55,15 @@ def _promotable(loop: Loop, program: Program, promoted: set[Access]) -> Iterator
         return
     everything = Neighbours(accesses, dependences)
     stores = Neighbours((access for access in accesses if isinstance(access, Store)), dependences)
-    called = footprints.of_calls(loop.body)
+    called = footprints.of_others(loop.body)
 
     def is_alone(group: list[Access]) -> bool:
         if any(called.conflicts_with(footprints.of(access)) for access in group):
             return False
-        rivals = everything if any(isinstance(access, Store) for access in group) else stores
+        is_written = any(isinstance(access, Store) for access in group)
+        if is_written and loop.repeat == TRUE:
+            return False
+        rivals = everything if is_written else stores
         members = set(group)
         return not rivals.any_collides(
             group[0],

@@ -18,7 +18,7 @@ from hlsgen.passes.program import Program
 def arrays_to_registers(program: Program) -> bool:
     function = program.function
     fixed = {memory for memory in function.memories if memory.place is Place.LOCAL}
-    fixed -= program.footprints.of_calls(function.body).touched
+    fixed -= program.footprints.of_others(function.body).touched
     accesses = [node for node in function.body.walk() if isinstance(node, Access)]
     fixed -= {x.memory for x in accesses if not (_has_fixed_word(x) and _has_fixed_lanes(x))}
     if not any(

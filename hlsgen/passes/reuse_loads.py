@@ -38,7 +38,7 @@ def reuse_loads(program: Program) -> bool:
 
 
 def _pairs(loop: Loop, program: Program) -> list[tuple[Load, Access]]:
-    dependences, called = program.dependences, program.footprints.of_calls(loop.body)
+    dependences, called = program.dependences, program.footprints.of_others(loop.body)
     known = dependences.nesting.context
     stores = Neighbours((x for x in loop.body.walk() if isinstance(x, Store)), dependences)
     direct: list[Node] = [node for node in loop.body.nodes if node in known]

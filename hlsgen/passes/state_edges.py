@@ -1,4 +1,4 @@
-"""State edges, and the pass that first lays them: one for each array and each end of a stream.
+"""State edges, and the pass that first lays them: one for each array.
 
 Order as a value that flows through the regions comes from the RVSDG (Reissmann, Meyer, Bahmann and
 Själander, TECS 2020).
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from hlsgen.analysis.footprints import Footprint, Footprints
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Announce, Effect, Get, Load, Put, Request, Store
+from hlsgen.ir.effects import Access, Announce, Effect, Get, Load, Request, Store
 from hlsgen.ir.graph import TOKEN, Node, Region, Value
 from hlsgen.ir.storage import Memory, Stream
 from hlsgen.ir.structure import Function, Loop
@@ -48,14 +48,6 @@ class Order:
         """Keeps effects in program order. One alone is in order with itself."""
         for effect in effects if len(effects) > 1 else ():
             self.signals[effect][Edge(name)] = self.waits[effect][Edge(name)] = None
-
-    def chain_stream_ends(self, function: Function) -> None:
-        ends: dict[Hashable, list[Effect]] = defaultdict(list)
-        for node in function.body.walk():
-            if isinstance(node, Put | Request | Get):
-                ends[node.stream, isinstance(node, Get)].append(node)
-        for end, sites in ends.items():
-            self.chain(end, sites)
 
     def take_turns(self, function: Function, footprints: Footprints) -> None:
         """Orders each call with all that it may conflict with, other calls included.
@@ -153,7 +145,6 @@ def thread_state(program: Program) -> bool:
     that nothing writes need no order.
     """
     function, order = program.function, Order()
-    order.chain_stream_ends(function)
     order.take_turns(function, program.footprints)
     gets: dict[Stream, list[Get]] = defaultdict(list)
     for node in function.body.walk():

@@ -7,7 +7,7 @@ the update only when it happens, and takes no handshake to tell. Sound as if-con
 
 from hlsgen.analysis.recurrences import longest_path, recurrences
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Allocate, Announce, Get, Put, Request
+from hlsgen.ir.effects import Allocate, Announce, Get, Poll, Put, Request
 from hlsgen.ir.graph import Compute, Node, Region, Undefined, Value
 from hlsgen.ir.structure import Conditional, Loop, made_from
 from hlsgen.passes.program import Program
@@ -29,7 +29,7 @@ def _updated(loop: Loop, program: Program) -> list[set[Value]]:
     if not options.is_clocked or loop.interleave:
         return []
     # A loop that talks through a queue may not be able to hold its variables in a datapath.
-    if any(isinstance(x, Put | Get | Request | Announce | Allocate | Loop) for x in nodes):
+    if any(isinstance(x, Put | Get | Poll | Request | Announce | Allocate | Loop) for x in nodes):
         return []
     conditionals = [node for node in nodes if isinstance(node, Conditional)]
     cycles = recurrences(loop) if conditionals else []

@@ -5,8 +5,9 @@ from typing import Any
 
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
-from hlsgen.ir.storage import Ordering
+from hlsgen.ir.storage import Ends, Ordering
 from hlsgen.lowering.rates import Limit, LoopReport
+from hlsgen.network import DEFAULT_DEPTH
 from hlsgen.report.decisions import decisions
 from hlsgen.report.fit import notes
 from hlsgen.report.markup import counted
@@ -43,6 +44,9 @@ def summary(compiled: Compiled, refuses: bool = False) -> Iterator[str]:
         yield f"{loop.location}: loop, {describe_loop(loop)}"
     for location, text, *_ in decisions(compiled.function):
         yield f"{location}: {text}" if location else text
+    for stream in function.streams:
+        if stream.may_grow and stream.depth > DEFAULT_DEPTH:
+            yield f"{stream.location}: `{stream.name}` holds {stream.depth:,} items"
     for element in compiled.graph.elements:
         if element.guess:
             yield f"{element.location}: guesses that {element.guess[0]}"
@@ -78,6 +82,7 @@ def to_json(compiled: Compiled) -> dict[str, Any]:
             {"operation": unit.operation, "width": unit.width, "lines": unit.lines}
             for unit in shared_units(compiled.graph)
         ],
+        "channels": {x.name: x.depth for x in compiled.function.streams if x.ends is Ends.BOTH},
         "orderings": compiled.function.orderings,
         "decisions": [
             {"line": location.line if location else None, "text": text}

@@ -17,6 +17,7 @@ from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.storage import Ends, Ordering, Port
 from hlsgen.ir.structure import Conditional, Loop, captures, made_from
+from hlsgen.ir.tasks import task_of
 from hlsgen.passes.program import Program
 from hlsgen.scheduling.flat import Tap
 from hlsgen.scheduling.flatten import flatten
@@ -170,7 +171,7 @@ class _Finder:
                 memory = node.memory
                 is_queued = memory.ordering is Ordering.LOAD_STORE_QUEUE
                 return memory.kind.is_ram and memory.latency == 1 and not is_queued
-        return isinstance(node, Conditional)
+        return isinstance(node, Conditional) and not task_of(node)
 
     def _may_wait_for_all(self, nest: Nest) -> bool:
         """Waiting for all its inputs at once might keep a channel's other end waiting for ever."""

@@ -65,6 +65,30 @@ class CallControl(wiring.Component):
         return m
 
 
+class FreeRun(CallControl):
+    """Takes one `start` after each reset, and is never done."""
+
+    def __init__(self, argument_width: int) -> None:
+        super().__init__(argument_width, 0, registered=False)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        running = Signal()
+        arguments = data_register(len(self.arguments), "held_arguments")
+        m.d.comb += [
+            self.start.ready.eq(~running),
+            self.arguments.eq(arguments),
+            self.results.ready.eq(1),
+        ]
+        with m.If(~running):
+            m.d.sync += arguments.eq(self.start.payload)
+        m.d.sync += [
+            running.eq(running | self.start.valid),
+            self.begin.valid.eq(fires(self.start) | self.begin.valid & ~self.begin.ready),
+        ]
+        return m
+
+
 class DirectCall(CallControl):
     """For a circuit that runs one call at a time by itself, and keeps its arguments and results.
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from amaranth.hdl import Signal
+from amaranth.hdl import Cat, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -82,9 +82,23 @@ class StreamPort:
     name: str
     width: int
     is_input: bool
+    has_last: bool = False
+    """It has a fourth signal, `last` or `NAME_tlast`. In an item, that lies above the data."""
+
+    @property
+    def item_width(self) -> int:
+        return self.width + self.has_last
 
     def members(self) -> dict[str, wiring.Member]:
-        return {self.name: (In if self.is_input else Out)(stream.Signature(self.width))}
+        signature: wiring.Signature = stream.Signature(self.width)
+        if self.has_last:
+            signature = wiring.Signature({**signature.members, "last": Out(1)})
+        return {self.name: (In if self.is_input else Out)(signature)}
+
+    def item(self, component: wiring.Component) -> Value:
+        """The data and `last` of a component that has this port."""
+        end = getattr(component, self.name)
+        return Cat(end.payload, end.last) if self.has_last else Value.cast(end.payload)
 
 
 @dataclass(frozen=True)
@@ -95,12 +109,16 @@ class KernelPorts:
     results: tuple[ScalarPort, ...] = ()
     memories: tuple[MemoryPort, ...] = ()
     streams: tuple[StreamPort, ...] = ()
+    is_free_running: bool = False
+    """It has no start or done. It reads its inputs in the first cycle after reset."""
 
     def members(self) -> dict[str, wiring.Member]:
         members: dict[str, wiring.Member] = {"start_valid": In(1), "start_ready": Out(1)}
         members |= {port.name: In(port.width) for port in self.inputs}
         members |= {"done_valid": Out(1), "done_ready": In(1)}
         members |= {port.name: Out(port.width) for port in self.results}
+        if self.is_free_running:
+            members = {port.name: In(port.width) for port in self.inputs}
         for memory in self.memories:
             members |= memory.members()
         for channel in self.streams:
@@ -120,3 +138,12 @@ class Circuit:
     component: wiring.Component
     channels: Mapping[str, tuple[Signal, Signal]] = field(default_factory=dict)
     """The valid and ready of each inner channel, for counters and deadlock reports."""
+    queues: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """For each FIFO, those of `channels` that lead into it and out of it."""
+    polls: Mapping[str, str | None] = field(default_factory=dict)
+    """Output streams, only in simulation, that give each answer of `empty` or `full`.
+
+    While one is not ready, the circuit waits to ask. Each has the queue that `empty` asks, if any.
+    """
+    may_begin: Signal | None = None
+    """A free-running circuit begins once this is high. It is, unless a wrapper drives it."""

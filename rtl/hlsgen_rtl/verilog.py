@@ -13,7 +13,7 @@ from hlsgen_rtl.ports import Circuit
 
 __all__ = ["component_to_verilog", "to_verilog"]
 
-_STREAM_PINS = {"valid": "tvalid", "ready": "tready", "payload": "tdata"}
+_STREAM_PINS = {"valid": "tvalid", "ready": "tready", "payload": "tdata", "last": "tlast"}
 
 
 @dataclass(frozen=True)

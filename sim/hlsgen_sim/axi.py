@@ -45,11 +45,16 @@ class _System(wiring.Component):
     def __init__(self, kernel: AxiKernel, ports: KernelPorts, registers: RegisterMap) -> None:
         self._kernel, self._ports, self._registers = kernel, ports, registers
         super().__init__(ports.members())
+        if ports.is_free_running:
+            for name in "start_valid", "start_ready", "done_valid", "done_ready":
+                setattr(self, name, Signal(name=name))
 
     def elaborate(self, platform: object) -> Module:
         m, ports = Module(), self._ports
         m.submodules.axi = self._kernel
         arguments: dict[str, Value] = {port.name: getattr(self, port.name) for port in ports.inputs}
+        if ports.is_free_running:
+            arguments = self._start_once(m, arguments)
         for port in ports.memories:
             base = Signal(ADDRESS_WIDTH, name=f"{port.name}_placed")
             if name := base_name(port):
@@ -62,6 +67,15 @@ class _System(wiring.Component):
             outer, inner = getattr(self, channel.name), getattr(self._kernel, channel.name)
             wiring.connect(m, wiring.flipped(outer), inner)
         return m
+
+    def _start_once(self, m: Module, pins: dict[str, Value]) -> dict[str, Value]:
+        """Gives the arguments as they stood when reset ended."""
+        begun, held = Signal(), {name: Signal.like(pin) for name, pin in pins.items()}
+        with m.If(~begun):
+            m.d.sync += [begun.eq(1), self.start_valid.eq(1), *(held[x].eq(pins[x]) for x in pins)]
+        with m.If(self.start_ready):
+            m.d.sync += self.start_valid.eq(0)
+        return {**held}
 
     def _control(self, arguments: dict[str, Value]) -> Module:
         """Does what a driver would: writes arguments, starts, sleeps, and reads results."""

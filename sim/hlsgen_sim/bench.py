@@ -17,6 +17,7 @@ from operator import or_
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, StreamPort
 from hlsgen_sim import spans
 from hlsgen_sim.errors import AddressError, ProtocolError, SimulationError
+from hlsgen_sim.gauges import Gauge
 from hlsgen_sim.layout import Block, Field, Layout
 from hlsgen_sim.native import Function, Library, Word, container
 from hlsgen_sim.queues import Queue
@@ -34,6 +35,9 @@ class Wiring:
     counted: tuple[Field, ...]
     """The valid and ready of the inner channels to count: consecutive bytes."""
     stalls: bool
+    queues: tuple[tuple[str, int, int], ...] = ()
+    """Each queue to gauge, and the numbers of its two ends among the counted channels."""
+    polls: tuple[str, ...] = ()
 
 
 class _Cycle:
@@ -182,6 +186,17 @@ class Caller(Model):
                     state[field] = cycle[pin]
 
 
+class Launcher(Caller):
+    """Gives a free-running circuit its inputs, for one cycle."""
+
+    def drive(self, cycle: _Cycle) -> None:
+        for pin, field in self.arguments.items():
+            cycle[pin] = cycle.now.equals(1).choose(cycle.state[field], cycle.garbage(field.width))
+
+    def observe(self, cycle: _Cycle) -> None:
+        cycle.busy.append(cycle.now.equals(1))
+
+
 class Memory(Model):
     """What both kinds of memory port share."""
 
@@ -219,6 +234,7 @@ class Memory(Model):
 
     def _write(self, cycle: _Cycle, channel: str) -> None:
         size = self.port.word_size
+        cycle.state[cycle.bench.last_out] = cycle.now
         table, address = cycle.state[self.writable].pointer(), self._begin(cycle, channel)
         strobes = cycle.code.const((1 << size) - 1, container(size))
         if self.port.strobes:
@@ -316,33 +332,61 @@ class _Ram(Memory):
         return mask.load(port.word_size).to(bits)
 
 
+def _item_pins(port: StreamPort) -> list[tuple[str, int, int]]:
+    """The name, lowest bit and width of each part of an item."""
+    last = [(f"{port.name}_tlast", port.width, 1)] * port.has_last
+    return [(f"{port.name}_tdata", 0, port.width), *last]
+
+
 class _Source(Model):
     def __init__(self, bench: "Bench", port: StreamPort) -> None:
-        self._port = port
-        self._queue = bench.streams[port.name] = Queue(bench.layout, port.width)
+        self._pins = _item_pins(port)
+        self._queue = bench.streams[port.name] = Queue(bench.layout, port.item_width)
         self._offer = _Offer(bench.layout, f"{port.name}_tvalid", f"{port.name}_tready")
 
     def drive(self, cycle: _Cycle) -> None:
-        payload = (f"{self._port.name}_tdata", self._port.width, self._queue.front(cycle.state))
-        self._offer.drive(cycle, self._queue.has_item(cycle.state), [payload])
+        item = self._queue.front(cycle.state)
+        payload = [(pin, n, (item >> low).to(container(n)).low(n)) for pin, low, n in self._pins]
+        self._offer.drive(cycle, self._queue.has_item(cycle.state), payload)
 
     def observe(self, cycle: _Cycle) -> None:
-        self._queue.pop(cycle.state, self._offer.observe(cycle, self._queue.has_item(cycle.state)))
+        state = cycle.state
+        self._queue.pop(state, taken := self._offer.observe(cycle, self._queue.has_item(state)))
+        state[cycle.bench.last_in] = taken.choose(cycle.now, state[cycle.bench.last_in])
 
 
 class _Sink(Model):
     def __init__(self, bench: "Bench", port: StreamPort) -> None:
-        self._data = f"{port.name}_tdata"
-        self._queue = bench.streams[port.name] = Queue(bench.layout, port.width)
-        self._intake = _Intake(bench, f"{port.name}_tvalid", f"{port.name}_tready", [self._data])
+        self._name, self._pins = port.name, _item_pins(port)
+        self._queue = bench.streams[port.name] = Queue(bench.layout, port.item_width)
+        payload = [pin for pin, _, _ in self._pins]
+        self._intake = _Intake(bench, f"{port.name}_tvalid", f"{port.name}_tready", payload)
 
     def drive(self, cycle: _Cycle) -> None:
         self._intake.drive(cycle)
 
     def observe(self, cycle: _Cycle) -> None:
         with cycle.code.when(self._intake.observe(cycle)):
-            self._queue.push(cycle.state, cycle[self._data])
-            cycle.state[cycle.bench.full] |= self._queue.is_full(cycle.state)
+            self._record(cycle)
+            cycle.state[cycle.bench.last_out] = cycle.now
+
+    def _record(self, cycle: _Cycle) -> None:
+        bits = container(self._queue.width)
+        parts = (cycle[pin].to(bits) << low for pin, low, _ in self._pins)
+        self._queue.push(cycle.state, reduce(or_, parts))
+        cycle.state[cycle.bench.full] |= self._queue.is_full(cycle.state)
+
+
+class _Answers(_Sink):
+    """It never stalls, so it changes no timing until the simulator stops the polls."""
+
+    def drive(self, cycle: _Cycle) -> None:
+        cycle[f"{self._name}_tready"] = cycle.state[cycle.bench.stops_polls].equals(0)
+
+    def observe(self, cycle: _Cycle) -> None:
+        cycle.busy.append(asks := cycle.flag(f"{self._name}_tvalid"))
+        with cycle.code.when(asks):
+            self._record(cycle)
 
 
 class Counters(Model):
@@ -379,6 +423,7 @@ class Bench:
         self.layout = layout = Layout()
         self.now, self.last_busy, self.full = (layout.field() for _ in range(3))
         self.latency, self.threshold, self.seed, self.noise = (layout.field() for _ in range(4))
+        self.last_in, self.last_out, self.stops_polls = (layout.field() for _ in range(3))
         self.faults: list[Callable[[Block], SimulationError]] = []
         self.responses: list[Queue] = []
         self.streams: dict[str, Queue] = {}
@@ -386,15 +431,25 @@ class Bench:
             port.name: (_PortMemory if port.protocol == "port" else _Ram)(self, port)
             for port in ports.memories
         }
-        streams = [(_Source if port.is_input else _Sink)(self, port) for port in ports.streams]
+        streams = [
+            (_Source if x.is_input else _Answers if x.name in wiring.polls else _Sink)(self, x)
+            for x in ports.streams
+        ]
+        handshakes = list(zip(wiring.counted[::2], wiring.counted[1::2], strict=True))
+        self.gauges = {
+            name: Gauge(layout, handshakes[into], handshakes[out_of])
+            for name, into, out_of in wiring.queues
+        }
         self.counters = Counters(layout, wiring.counted)
-        self.caller = Caller(self, ports)
+        self.caller = (Launcher if ports.is_free_running else Caller)(self, ports)
         models = [*self.memories.values(), *streams, self.counters, self.caller]
 
         drive, observe = _Cycle("drive", self), _Cycle("observe", self)
         for model in models:
             model.drive(drive)
             model.observe(observe)
+        for gauge in self.gauges.values():
+            gauge.observe(observe.io, observe.state)
         self._end_cycle(observe)
         run = Function("run", 4, 1)
         pins, state, step, device = run.pointers

@@ -4,16 +4,17 @@ import random
 import time
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import MappingProxyType
 from typing import Self
 
 from hlsgen_rtl.ports import Circuit, Span
-from hlsgen_sim.bench import FINISHED, FIRST_FAULT, QUEUE_FULL, RUNNING, Wiring, bench_for
+from hlsgen_sim.bench import FINISHED, FIRST_FAULT, QUEUE_FULL, RUNNING, Bench, Wiring, bench_for
 from hlsgen_sim.engines.device import Device
 from hlsgen_sim.errors import OutOfCycles, Stuck
+from hlsgen_sim.gauges import Fill, Recording
 from hlsgen_sim.layout import Block, unpack
 from hlsgen_sim.queues import Ring
 from hlsgen_sim.spans import SpanTable
@@ -31,6 +32,9 @@ ENGINES = tuple(_DEVICES)
 # A return costs about as much as the first; the longest takes a large circuit under a second.
 _FIRST_INTERVAL, _LONGEST_INTERVAL = 64, 16384
 _INTERPRETED_INTERVAL = _FIRST_INTERVAL  # Slow engines report progress as often as can be.
+_FREE_RUNNING_INTERVAL = 256  # Such a call ends only when it is seen to stand still.
+PATIENCE = 1024
+"""After so many polls with no item moved, a free-running circuit counts as waiting."""
 _SECONDS_BEFORE_OPTIMISING = 0.2  # The bench is small: optimising it takes a fraction of this.
 
 
@@ -47,11 +51,18 @@ class Outcome:
     results: list[int]
     """The bits of each result."""
     cycles: int
-    """From the cycle that accepts the arguments to the first that offers done, both included."""
+    """From the cycle that accepts the arguments to the first that offers done, both included.
+
+    For a free-running circuit, from reset to the last item out.
+    """
     activity: dict[str, Activity]
     """For each inner channel, if counting."""
     requests: dict[str, int]
     """The accesses on each memory port."""
+    fills: dict[str, Fill] = field(default_factory=dict)
+    """For each FIFO, if counting."""
+    at_rest: dict[str, tuple[bool, bool]] = field(default_factory=dict)
+    """The valid and ready of each inner channel, where a free-running circuit has stopped."""
 
 
 class Simulator:
@@ -81,6 +92,9 @@ class Simulator:
         self._circuit, self._max_cycles, self._progress = circuit, max_cycles, progress
         self._latency, self._stalls, self._random = latency, stalls, random.Random(seed)
         kind = getattr(import_module(f"hlsgen_sim.engines.{engine}"), _DEVICES[engine])
+        count |= bool(circuit.polls)
+        numbers = {name: number for number, name in enumerate(circuit.channels)}
+        queues = [(x, numbers[a], numbers[b]) for x, (a, b) in circuit.queues.items() if count]
         cached = {"identity": identity} if engine == "jit" else {}
         self._device: Device = kind(circuit, count, None if vcd is None else Path(vcd), **cached)
         self._close = weakref.finalize(self, self._device.close)
@@ -88,7 +102,9 @@ class Simulator:
         self._rings: list[Ring] = []
         try:
             pins = (*self._device.named_inputs.items(), *self._device.named_outputs.items())
-            self._bench = bench_for(Wiring(circuit.ports, pins, self._device.counted, stalls > 0))
+            counted, polls = self._device.counted, tuple(circuit.polls)
+            wiring = Wiring(circuit.ports, pins, counted, stalls > 0, tuple(queues), polls)
+            self._bench = bench_for(wiring)
             self._state = Block(self._bench.layout.size)
             self._load(optimise=False)
         except BaseException:
@@ -111,7 +127,10 @@ class Simulator:
         memories: Mapping[str, Sequence[Span]],
         streams: Mapping[str, list[int]] = MappingProxyType({}),
     ) -> Outcome:
-        """Runs one call. Memories and streams are updated in place, also if it fails."""
+        """Runs one call. Memories and streams are updated in place, also if it fails.
+
+        A free-running circuit starts from reset, and runs until it stands still.
+        """
         if not self._close.alive:
             raise ValueError("the simulator is closed")
         bench, state, caller = self._bench, self._state, self._bench.caller
@@ -121,10 +140,10 @@ class Simulator:
         if self._needs_reset:
             self._reset()
         tables = self._attach(memories)
-        for name, field in caller.arguments.items():
-            state[field] = inputs[name]
-        for field in (bench.last_busy, bench.full, caller.started, caller.offered, caller.ended):
-            state[field] = 0
+        for name, place in caller.arguments.items():
+            state[place] = inputs[name]
+        for place in (bench.last_busy, bench.full, caller.started, caller.offered, caller.ended):
+            state[place] = 0
         state[bench.now] = 1
         counters = state.array[bench.counters.offset :][: bench.counters.size]
         counters[:] = 0
@@ -135,27 +154,32 @@ class Simulator:
         ]
         self._rings = rings + [Ring(queue, state, []) for queue in bench.responses]
 
-        self._needs_reset = True
+        self._needs_reset, recording, is_finished = True, Recording(bench.gauges, state), False
         try:
-            self._finish()
+            at_rest, is_finished = self._finish(recording), True
         finally:
             self._device.flush()
             tables.clear()
             for port, ring in zip(ports, rings, strict=True):
                 if port.is_input:
                     del streams[port.name][: state[bench.streams[port.name].popped]]
-                else:
+                elif is_finished or port.name not in self._circuit.polls:
                     streams[port.name].extend(ring.items())
-        self._needs_reset = False
+        self._needs_reset = self._circuit.ports.is_free_running
 
         counts = unpack(counters.tobytes(), 64)
         activity = map(Activity, counts[::2], counts[1::2])
+        # A circuit without registers offers done while a stall still holds its arguments.
+        cycles = max(state[caller.offered] - state[caller.started], 0) + 1
+        if self._circuit.ports.is_free_running:
+            cycles = state[bench.last_out] or state[bench.last_in]
         return Outcome(
-            results=[state[field] for field in caller.results.values()],
-            # A circuit without registers offers done while a stall still holds its arguments.
-            cycles=max(state[caller.offered] - state[caller.started], 0) + 1,
+            results=[state[place] for place in caller.results.values()],
+            cycles=cycles,
             activity=dict(zip(self._circuit.channels, activity, strict=False)),
             requests={name: state[model.requests] for name, model in bench.memories.items()},
+            fills=recording.fills(cycles),
+            at_rest=at_rest,
         )
 
     def _load(self, optimise: bool) -> None:
@@ -167,8 +191,8 @@ class Simulator:
         bench, state, device = self._bench, self._state, self._device
         state.array[:] = device.io.array[:] = 0
         state[bench.latency], state[bench.threshold] = self._latency, int(self._stalls * 2**32)
-        for field in (bench.seed, bench.noise):
-            state[field] = self._random.getrandbits(64)
+        for place in (bench.seed, bench.noise):
+            state[place] = self._random.getrandbits(64)
         device.io[device.pins.reset] = 1
         device.step()
         device.io[device.pins.reset] = 0
@@ -190,8 +214,12 @@ class Simulator:
     def _elapsed(self) -> int:
         return self._state[self._bench.now] - 1
 
-    def _finish(self) -> None:
+    def _finish(self, recording: Recording) -> dict[str, tuple[bool, bool]]:
+        """Gives the channels of a free-running circuit, as it leaves them."""
         state, caller = self._state, self._bench.caller
+        is_free_running = self._circuit.ports.is_free_running
+        longest = _FREE_RUNNING_INTERVAL if is_free_running else _LONGEST_INTERVAL
+        patience = _Patience(self._circuit, self._bench, state)
         checkpoint, still, last = _FIRST_INTERVAL, 0, None
         while True:
             elapsed = self._elapsed
@@ -203,12 +231,19 @@ class Simulator:
                 quiet = state[self._bench.last_busy] < elapsed
                 now = (self._device.snapshot(), self._device.io.bytes.tobytes()) if quiet else None
                 still, last = still + 1 if now is not None and last in (None, now) else 0, now
-                if still == 3:
+                if still == 3 and not is_free_running:
                     raise Stuck(elapsed, self._channels())
+                if is_free_running and patience.resumes():
+                    still = 0
+                if still == 3:
+                    return self._channels()
                 if not still:
-                    checkpoint, last = checkpoint + min(checkpoint, _LONGEST_INTERVAL), None
-            if self._advance(max(min(checkpoint - elapsed, allowed), 1)) == FINISHED:
-                return
+                    checkpoint, last = checkpoint + min(checkpoint, longest), None
+            if elapsed >= recording.due:
+                recording.sample()
+            cycles = int(min(checkpoint - elapsed, recording.due - elapsed, allowed))
+            if self._advance(max(cycles, 1)) == FINISHED:
+                return {}
             if self._progress:
                 self._progress(self._elapsed)
 
@@ -243,6 +278,26 @@ class Simulator:
         bits = list(map(bool, self._device.peek()))
         pairs = zip(bits[::2], bits[1::2], strict=True)
         return dict(zip(self._circuit.channels, pairs, strict=True))
+
+
+class _Patience:
+    """Stops a circuit's polls when they have long found nothing, so that it can come to rest."""
+
+    def __init__(self, circuit: Circuit, bench: Bench, state: Block) -> None:
+        self._state, self._stops = state, bench.stops_polls
+        self._answers = [bench.streams[name].pushed for name in circuit.polls]
+        gauges = [bench.gauges[name] for name in circuit.polls.values() if name]
+        self._counts = [bench.last_in, *(x for y in gauges for x in (y.pushed, y.popped))]
+        self._moves = self._answered = 0
+
+    def resumes(self) -> bool:
+        """Called now and then. Tells whether an item has moved since the polls were stopped."""
+        state, was_stopped = self._state, self._state[self._stops]
+        moves, answered = (sum(state[x] for x in each) for each in (self._counts, self._answers))
+        if moves != self._moves:
+            self._moves, self._answered = moves, answered
+        state[self._stops] = answered - self._answered >= PATIENCE
+        return was_stopped > state[self._stops]
 
 
 def _check_names(kind: str, given: Collection[str], expected: Collection[str]) -> None:

@@ -8,17 +8,18 @@ from collections.abc import Callable, Hashable
 from functools import partial, reduce
 from typing import Any
 
-from hlsgen import limits
 from hlsgen.frontend.python.arithmetic import fold
+from hlsgen.frontend.python.channels import Channels
 from hlsgen.frontend.python.expressions import Expressions, Frame
+from hlsgen.frontend.python.flow import Path
 from hlsgen.frontend.python.terms import Op
 from hlsgen.frontend.python.values import ArrayReference, Layout, Method, Queue, Scalar, describe
 from hlsgen.ir.storage import Place
 from hlsgen.language import Decoupled, Fifo, empty, unroll, zeros
-from hlsgen.language.channels import DEFAULT_DEPTH
 from hlsgen.language.definitions import Definition
 from hlsgen.language.spellings import Int, UInt
 from hlsgen.language.types import ArrayType, ScalarType, array_type, element_type, size
+from hlsgen.network import DEFAULT_DEPTH
 
 _LOOP_ONLY = (range, enumerate, zip, unroll)
 _REMEDIES = {
@@ -43,6 +44,9 @@ _MATH_REMEDIES = {
 
 
 class Calls(Expressions):
+    stops: list[Path] | None = None
+    """Within a task: the paths that lead out of its endless loops, which are never taken."""
+
     @abstractmethod
     def inline(self, frame: Frame, arguments: dict[str, object]) -> object: ...
 
@@ -72,28 +76,16 @@ class Calls(Expressions):
         self.at(node)
         return values, named
 
-    def bind(
-        self, signature: inspect.Signature, node: ast.Call, values: list[Any], named: dict[str, Any]
-    ) -> inspect.BoundArguments:
-        try:
-            return signature.bind(*values, **named)
-        except TypeError as error:
-            self.at(node)
-            raise self.builder.refusal(
-                f"in a call of `{ast.unparse(node.func)}`: {error}", "check its parameters"
-            ) from None
-
     def call(self, node: ast.Call, name: str) -> object:
         function = self.evaluate(node.func)
         if isinstance(function, Definition):
             return self._call_helper(function, node)
         handler = self._handler(function, node, name)
         values, named = self.arguments(node)
-        bound = self.bind(inspect.signature(handler), node, values, named)
-        return handler(*bound.args, **bound.kwargs)
+        return self.apply(handler, ast.unparse(node.func), values, named)
 
     def _call_helper(self, helper: Definition, node: ast.Call) -> object:
-        given = self.bind(helper.signature, node, *self.arguments(node)).arguments
+        given = self.bind(helper.signature, ast.unparse(node.func), *self.arguments(node)).arguments
         caller: Frame | None = self.frame
         while caller:
             if caller.definition is helper:
@@ -117,18 +109,14 @@ class Calls(Expressions):
                 return self.inline(frame, arguments)
 
         self.builder.count_work()
+        if self.stops is not None:
+            return inline(arguments, None)
         return self.subroutines.call(helper, arguments, inline)
 
     def _handler(self, function: object, node: ast.Call, name: str) -> Callable[..., object]:
         arithmetic, scalar = self.arithmetic, self.as_scalar
         if isinstance(function, Method):
-            methods: dict[str, Callable[..., object]] = {
-                "put": self._put,
-                "request": self._request,
-                "get": self.storage.receive,
-                "response": self.storage.receive,
-            }
-            return partial(methods[function.name], function.queue)
+            return Channels(self).handler(function)
         if isinstance(function, ScalarType):
             return lambda x, /: arithmetic.convert(scalar(x), function)
         known: list[tuple[object, Callable[..., object]]] = [
@@ -207,27 +195,11 @@ class Calls(Expressions):
             )
         return array
 
-    def _queue(
-        self, name: str, layout: Layout, depth: object, array: ArrayReference | None
-    ) -> Queue:
-        slots = self.constant(depth, "a depth")
-        limits.check(slots, limits.DEPTH, "items in a channel", self.builder.location, "use fewer")
-        name = self.storage.unique(name or "channel")
-        channel = self.storage.channel(name, layout.type.element.width, slots)
-        return Queue(channel, layout, ("request", "response") if array else ("put", "get"), array)
-
-    def _fifo(self, name: str, /, element: object, depth: object = DEFAULT_DEPTH) -> Queue:
-        return self._queue(name, Layout(ArrayType(self._element(element), None)), depth, None)
+    def _fifo(self, name: str, /, element: object, depth: object = None) -> Queue:
+        layout = Layout(ArrayType(self._element(element), None))
+        slots = None if depth is None else self.constant(depth, "a depth")
+        return Channels(self).make(name, layout, slots)
 
     def _decoupled(self, name: str, /, array: object, depth: object = DEFAULT_DEPTH) -> Queue:
         source = self.as_array(array)
-        return self._queue(name, source.layout, depth, source)
-
-    def _put(self, queue: Queue, value: object, /) -> None:
-        item = self.arithmetic.convert(self.as_scalar(value), queue.element.type.element)
-        self.builder.add(Op.PUT, item.term, detail=queue.channel)
-
-    def _request(self, queue: Queue, /, *indices: object) -> None:
-        parts = [part for x in indices for part in (x if isinstance(x, tuple) else [x])]
-        pointer = self.storage.offset(*self.place(queue.array, parts))
-        self.builder.add(Op.PREFETCH, pointer, detail=queue.channel)
+        return Channels(self).make(name, source.layout, self.constant(depth, "a depth"), source)

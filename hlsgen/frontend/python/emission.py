@@ -13,7 +13,7 @@ from hlsgen.frontend.python.widths import Widths
 from hlsgen.ir import operations as ir
 from hlsgen.ir.cfg import Block, Procedure
 from hlsgen.ir.directives import FULLY, Directives
-from hlsgen.ir.effects import Get, Put
+from hlsgen.ir.effects import Get, Poll, Put
 from hlsgen.ir.graph import POINTER_WIDTH, Compute, Constant, Node, Undefined, Value
 from hlsgen.ir.intervals import Interval, hull
 from hlsgen.ir.pointers import Offset, Prefetch, Read, Write
@@ -168,6 +168,12 @@ class Emitter:
 
     def _send(self, term: Term) -> Node:
         first = term.operands[0]
+        if term.op is Op.PUT and term.operands[1:]:
+            width = term.detail.width
+            data = self._resize(self._fit(first, width - 1), width, signed=False)
+            is_last = self._resize(self._fit(term.operands[1], 1), width, signed=False)
+            mark = self._apply(ir.SHL, is_last, Constant(width.bit_length(), width - 1))
+            return Put(term.detail, self._apply(ir.OR, data, mark), term.location)
         if term.op is Op.PUT:
             return Put(term.detail, self._fit(first, term.detail.width), term.location)
         if term.op is Op.PREFETCH:
@@ -229,6 +235,10 @@ class Emitter:
             case Op.READ:
                 output, pointer = Value(term.detail), self._value(operands[0])
                 self._add(Read(pointer, output, bytes_for(term.detail), term.location))
+                return output
+            case Op.POLL:
+                stream, asks_full = term.detail
+                self._add(Poll(stream, asks_full, output := Value(1), term.location))
                 return output
         assert op is Op.GET, op
         output = Value(term.detail.width)

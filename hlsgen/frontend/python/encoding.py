@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hlsgen.ir.operations import from_float, mask, to_float, to_signed
 from hlsgen.ir.storage import bytes_for
-from hlsgen.language.types import ScalarType
+from hlsgen.language.types import ScalarType, StreamType
 
 
 def encode(number: Any, wanted: ScalarType) -> int:
@@ -20,6 +20,19 @@ def decode(bits: int, wanted: ScalarType) -> Any:
     if wanted.family == "bool":
         return bool(bits)
     return to_signed(bits, wanted.width) if wanted.is_signed else bits
+
+
+def encode_item(item: Any, wanted: StreamType) -> int:
+    """That of a packet is a pair, whose `last` goes above its value."""
+    if not wanted.has_last:
+        return encode(item, wanted.element)
+    return encode(item[0], wanted.element) | int(item[1]) << wanted.element.width
+
+
+def decode_item(bits: int, wanted: StreamType) -> Any:
+    is_last, data = divmod(bits, 1 << wanted.element.width)
+    value = decode(data, wanted.element)
+    return (value, bool(is_last)) if wanted.has_last else value
 
 
 def encode_array(data: NDArray[Any], element: ScalarType) -> bytes:

@@ -1,6 +1,7 @@
 """Translates expressions."""
 
 import ast
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from hlsgen.frontend.python.values import (
     Conflict,
     Method,
     Queue,
+    QueueChoice,
     Scalar,
     describe,
 )
@@ -42,8 +44,8 @@ _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.Yield: ("`yield`", "take an `OutStream[T]`, and `put` to it"),
     ast.YieldFrom: ("`yield`", "take an `OutStream[T]`, and `put` to it"),
     **dict.fromkeys(
-        (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
-        ("a comprehension", "write a loop, over an array from `zeros` if need be"),
+        (ast.SetComp, ast.DictComp, ast.GeneratorExp),
+        ("this comprehension", "write a loop, over an array from `zeros` if need be"),
     ),
 }
 
@@ -71,6 +73,7 @@ class Expressions(ABC):
         self.flow = Flow(self.builder, self.arithmetic, forecast)
         self.storage = Storage(self.builder, self.arithmetic, {x.arg for x in kernel.parameters})
         self.subroutines = Subroutines(self.builder, self.storage, forecast)
+        self.forecast = forecast
         self.frame = Frame(kernel)
         self.unassigned: list[Refused] = []
         """Reads of variables with no value, which a better forecast may yet give one."""
@@ -78,6 +81,25 @@ class Expressions(ABC):
     @abstractmethod
     def call(self, node: ast.Call, name: str) -> object:
         """`name` is for an array or a channel that the call makes."""
+
+    @abstractmethod
+    def comprehension(self, node: ast.ListComp, name: str) -> tuple[object, ...]: ...
+
+    def bind(
+        self, signature: inspect.Signature, name: str, values: list[Any], named: dict[str, Any]
+    ) -> inspect.BoundArguments:
+        try:
+            return signature.bind(*values, **named)
+        except TypeError as error:
+            raise self.builder.refusal(
+                f"in a call of `{name}`: {error}", "check its parameters"
+            ) from None
+
+    def apply(
+        self, handler: Callable[..., object], name: str, values: list[Any], named: dict[str, Any]
+    ) -> object:
+        bound = self.bind(inspect.signature(handler), name, values, named)
+        return handler(*bound.args, **bound.kwargs)
 
     def at(self, node: ast.AST) -> None:
         self.builder.location = self.frame.definition.locate(node)
@@ -95,7 +117,7 @@ class Expressions(ABC):
     def evaluate(self, node: ast.expr, name: str = "") -> object:
         """A `Scalar`, an `ArrayReference`, a `Queue`, a tuple, or a constant such as a type."""
         self.at(node)
-        value = self.call(node, name) if isinstance(node, ast.Call) else self._evaluate(node)
+        value = self._evaluate(node, name)
         self.at(node)
         if isinstance(value, Conflict):
             subject = f"`{node.id}`" if isinstance(node, ast.Name) else "this"
@@ -176,9 +198,13 @@ class Expressions(ABC):
             result = self.flow.choose(result, *((part, decided) if is_all else (decided, part)))
         return self.as_scalar(result)
 
-    def _evaluate(self, node: ast.expr) -> object:
+    def _evaluate(self, node: ast.expr, label: str) -> object:
         arithmetic = self.arithmetic
         match node:
+            case ast.Call():
+                return self.call(node, label)
+            case ast.ListComp():
+                return self.comprehension(node, label)
             case ast.Constant(bytes(text)):
                 return tuple(map(Scalar.of, text))
             case ast.Constant(constant):
@@ -186,9 +212,12 @@ class Expressions(ABC):
             case ast.Name(name):
                 return self._variable(name)
             case ast.Tuple(items) | ast.List(items):
-                return tuple([self.evaluate(item) for item in items])
-            case ast.BinOp(left, _, _):
-                return self.operate(self.scalar(left), node, node.right)
+                return tuple([part for item in items for part in self._spread(item, label)])
+            case ast.BinOp(left, op, right):
+                first = self.evaluate(left, label)
+                if isinstance(first, tuple) and isinstance(op, ast.Add):
+                    return first + self._listed(right, label)
+                return self.operate(self.as_scalar(first), node, right)
             case ast.UnaryOp(ast.Not(), operand):
                 return arithmetic.negation(self.condition(operand))
             case ast.UnaryOp(op, operand):
@@ -212,6 +241,18 @@ class Expressions(ABC):
                 return self._attribute(self.evaluate(owner), name)
         what, remedy = _UNSUPPORTED.get(type(node), ("this expression", "see docs/language.md"))
         raise self.builder.refusal(f"{what} is not supported", remedy)
+
+    def _spread(self, item: ast.expr, label: str) -> tuple[object, ...]:
+        if isinstance(item, ast.Starred):
+            return self._listed(item.value, label)
+        return (self.evaluate(item, label),)
+
+    def _listed(self, node: ast.expr, label: str) -> tuple[object, ...]:
+        if not isinstance(value := self.evaluate(node, label), tuple):
+            raise self.builder.refusal(
+                f"expected a list or a tuple, not {describe(value)}", "name each item"
+            )
+        return value
 
     def operate(self, left: Scalar, node: ast.BinOp | ast.AugAssign, operand: ast.expr) -> Scalar:
         right = self.scalar(operand)
@@ -267,9 +308,9 @@ class Expressions(ABC):
         return self._all_or_any(True, first(), others)
 
     def _attribute(self, owner: object, name: str) -> object:
-        if isinstance(owner, Queue):
+        if isinstance(owner, Queue | QueueChoice):
             if name not in owner.methods:
-                methods = " and ".join(f"`{method}`" for method in owner.methods)
+                methods = ", ".join(f"`{method}`" for method in owner.methods)
                 raise self.builder.refusal(f"this channel has no `{name}`", f"it has {methods}")
             return Method(owner, name)
         if isinstance(owner, ArrayReference) and name == "shape":
@@ -305,10 +346,17 @@ class Expressions(ABC):
             size = len(owner) if isinstance(owner, tuple) else 0
             if isinstance(owner, tuple) and isinstance(position, int) and -size <= position < size:
                 owner = owner[position]
+            elif isinstance(owner, tuple) and owner and all(isinstance(x, Queue) for x in owner):
+                owner = self._choose_queue(owner, index)
             else:
                 array = self.as_array(owner)
                 owner = self.storage.item(array, self.index(array, index))
         return owner
+
+    def _choose_queue(self, queues: tuple[Queue, ...], index: object) -> QueueChoice:
+        if self.builder.is_unrolled and self.forecast.could_expand:
+            raise self.builder.refusal("this index is not yet a constant", "unroll the loop")
+        return QueueChoice(queues, self.as_integer(self.lift(index), "an index"))
 
     def place(self, owner: object, indices: list[object]) -> tuple[ArrayReference, Scalar]:
         """One element, as its row and its index there."""

@@ -59,8 +59,11 @@ class Forecast:
     These are only known later, so a kernel is translated until they hold still.
     """
 
-    def __init__(self, may_propose: Callable[[Definition], bool]) -> None:
+    def __init__(self, may_propose: Callable[[Definition], bool], expands: bool = False) -> None:
         self.may_propose = may_propose
+        self.expands = expands
+        """Fully unrolled loops are copied here, so that their indices are constants."""
+        self.could_expand = False
         self.proposed: set[Hashable] = set()
         """The variants of helpers that are to be candidates."""
         self.forms: dict[tuple[Hashable, str], object] = {}

@@ -5,14 +5,18 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import combinations
 
 from hlsgen.frontend.python.calls import Calls
+from hlsgen.frontend.python.channels import Channels
 from hlsgen.frontend.python.terms import Op
-from hlsgen.frontend.python.values import Scalar
+from hlsgen.frontend.python.values import Method, Queue, Scalar, describe, is_constant
 from hlsgen.ir.directives import FULLY, Directives
 from hlsgen.language import unroll
 
 _ENUMERATE = inspect.signature(lambda iterable, start=None: None)
+_NEVER_REACHED = Scalar.of((1 << 63) - 1)
+"""By a count of a stream's items: it would take centuries."""
 
 
 @dataclass(frozen=True)
@@ -24,15 +28,25 @@ class Iteration:
     step: Scalar
     item: Callable[[Scalar], object]
     directives: Directives = field(default_factory=Directives)
+    takes: bool = False
+    """Getting an item takes it from a channel."""
+    more: tuple[Callable[[], Scalar], ...] = ()
+    """After an item, each says whether its packet goes on."""
+    is_listed: bool = False
+    """Only a constant can pick an item."""
 
     @classmethod
     def counting(cls, stop: Scalar, item: Callable[[Scalar], object]) -> "Iteration":
         return cls(Scalar.of(0), stop, Scalar.of(1), item)
 
     @property
+    def has_stop(self) -> bool:
+        return self.stop is not _NEVER_REACHED
+
+    @property
     def trips(self) -> int | None:
         start, stop, step = self.start.constant, self.stop.constant, self.step.constant
-        if start is None or stop is None or not step:
+        if start is None or stop is None or not step or self.more or not self.has_stop:
             return None
         return max(-((int(start) - int(stop)) // int(step)), 0)
 
@@ -51,10 +65,43 @@ class Iterations:
                 if function is known:
                     translator.at(node)
                     return make(node)
-        array = translator.as_array(translator.evaluate(node))
+        match node:
+            case ast.Call(ast.Attribute(attr="packet") as method, [], []):
+                return self._packet(translator.evaluate(method))
+        value = translator.evaluate(node)
+        if isinstance(value, Queue) and "get" in value.methods:
+            get = partial(Channels(translator).get, value)
+            return replace(Iteration.counting(_NEVER_REACHED, lambda _: get()), takes=True)
+        if isinstance(value, tuple) and not is_constant(value):
+            listed = Iteration.counting(Scalar.of(len(value)), lambda k: value[k.constant])
+            return replace(listed, is_listed=True)
+        array = translator.as_array(value)
         return Iteration.counting(array.length, partial(translator.storage.item, array))
 
+    def _packet(self, method: object) -> Iteration:
+        translator, ends = self._translator, []
+        if not (isinstance(method, Method) and isinstance(queue := method.queue, Queue)):
+            raise translator.builder.refusal(
+                f"expected one stream of packets, not {describe(method)}", "loop with `get`"
+            )
+
+        def item(_: Scalar) -> Scalar:
+            value, is_last = Channels(translator).get_from_packet(queue)
+            ends.append(is_last)
+            return value
+
+        endless = Iteration.counting(_NEVER_REACHED, item)
+        return replace(
+            endless, takes=True, more=(lambda: translator.arithmetic.negation(ends[-1]),)
+        )
+
+    def repeats(self, iteration: Iteration, counter: Scalar) -> Scalar:
+        tests = [self.goes_on(iteration, counter), *(more() for more in iteration.more)]
+        return reduce(partial(self._binary, ast.BitAnd), tests[not iteration.has_stop :] or tests)
+
     def goes_on(self, iteration: Iteration, counter: Scalar) -> Scalar:
+        if not iteration.has_stop:
+            return Scalar.of(1)
         compare = self._translator.arithmetic.compare
         chosen = self._translator.flow.choose(
             compare(ast.Lt, iteration.step, Scalar.of(0)),
@@ -65,7 +112,8 @@ class Iterations:
 
     def _bind(self, signature: inspect.Signature, node: ast.Call) -> list[ast.expr]:
         named = {item.arg or "**": item.value for item in node.keywords}
-        return list(self._translator.bind(signature, node, node.args, named).arguments.values())
+        bound = self._translator.bind(signature, ast.unparse(node.func), node.args, named)
+        return list(bound.arguments.values())
 
     def _range(self, node: ast.Call) -> Iteration:
         translator = self._translator
@@ -110,11 +158,24 @@ class Iterations:
                 "`zip` takes arrays and ranges", "check its arguments"
             )
         parts = [self._from_zero(self.of(argument)) for argument in node.args]
+        for earlier, later in combinations(parts, 2):
+            if earlier.takes and (later.has_stop or later.more):
+                self._translator.at(node)
+                raise self._translator.builder.refusal(
+                    "`zip` would take an item from a channel, and lose it, before it sees its end",
+                    "give it first whatever ends, and the channels last",
+                )
         shorter = partial(self._translator.arithmetic.extreme, Op.MINIMUM)
-        stop = reduce(shorter, [part.stop for part in parts])
+        stop = reduce(shorter, [part.stop for part in parts if part.has_stop] or [_NEVER_REACHED])
         zipped = Iteration.counting(stop, lambda k: tuple(part.item(k) for part in parts))
         stated = (part.directives for part in parts if part.directives != Directives())
-        return replace(zipped, directives=next(stated, Directives()))
+        return replace(
+            zipped,
+            directives=next(stated, Directives()),
+            takes=any(part.takes for part in parts),
+            more=tuple(more for part in parts for more in part.more),
+            is_listed=any(part.is_listed for part in parts),
+        )
 
     def _from_zero(self, iteration: Iteration) -> Iteration:
         """The same items, counted as 0, 1, 2..."""

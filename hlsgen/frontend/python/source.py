@@ -1,7 +1,7 @@
 """A Python kernel, as the rest of the compiler sees it."""
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hlsgen import limits
-from hlsgen.errors import Error, Location, Mismatch, Refused
+from hlsgen.errors import CycleLimit, Error, Failure, Location, Mismatch, Refused
 from hlsgen.frontend.collector import collector_paused
-from hlsgen.frontend.python.encoding import decode, encode
+from hlsgen.frontend.python.encoding import decode, decode_item, encode, encode_item
 from hlsgen.frontend.python.image import Image
 from hlsgen.frontend.python.storage import LENGTHS
 from hlsgen.frontend.python.translation import Translation, result_types, translate
@@ -21,8 +21,9 @@ from hlsgen.language import Kernel
 from hlsgen.language.arguments import Arguments, differing
 from hlsgen.language.arrays import TracedView, View
 from hlsgen.language.kernels import definition_of, note_changes
+from hlsgen.language.running import Answers
 from hlsgen.language.software import Outcome, Software
-from hlsgen.language.types import ArrayType, ScalarType
+from hlsgen.language.types import ArrayType, ScalarType, StreamType
 
 
 class PythonSource:
@@ -59,7 +60,8 @@ class PythonSource:
     @cached_property
     @collector_paused()
     def _software(self) -> Software:
-        return Software(self._kernel, self._translated.watches)
+        translated = self._translated
+        return Software(self._kernel, translated.watches, translated.procedure.is_free_running)
 
     def call(
         self, arguments: tuple[Any, ...], keywords: dict[str, Any], execute: Executor, limit: int
@@ -70,17 +72,47 @@ class PythonSource:
         call = self._describe(given, image)
         memory = list(call.memory)
         overlapping = {name for pair in image.undeclared for name in pair}
-        outcome, arrays, streams = self._run(given, image, overlapping, limit)
-        results = execute(call)
+        run = partial(self._run, given, image, call, limit)
+        if self._translated.polls:
+            results = self._execute_first(call, execute, partial(run, overlapping))
+            outcome, arrays, streams = run(overlapping)
+        else:
+            outcome, arrays, streams = run(overlapping)
+            results = execute(call)
 
         def last_store(name: str, place: tuple[int, ...]) -> Location | None:
             # Tracing is slow, so it waits until there is something to explain.
-            traced = self._run(given, image, given.arrays, limit)[1][name]
+            traced = run(given.arrays)[1][name]
             assert isinstance(traced, TracedView)
             location: Location | None = traced.writers[place]
             return location
 
-        for name, actual in image.read_back(memory, call.sizes).items():
+        try:
+            self._check_arrays(image.read_back(memory, call.sizes), arrays, last_store)
+            self._check_streams(given, streams, call)
+        except Mismatch as mismatch:
+            raise call.hindrance() or mismatch from None
+        self._check_results(outcome, results)
+        _update(given, arrays, streams)
+        return outcome.result
+
+    def _execute_first(self, call: Call, execute: Executor, run: Callable[[], object]) -> list[int]:
+        """Software needs the circuit's answers. If there are none, it may know why."""
+        try:
+            return execute(call)
+        except Failure as failure:
+            call.answers = None
+            if not isinstance(failure, CycleLimit):
+                run()
+            raise
+
+    def _check_arrays(
+        self,
+        actuals: Mapping[str, NDArray[Any]],
+        arrays: Mapping[str, View],
+        last_store: Callable[[str, tuple[int, ...]], Location | None],
+    ) -> None:
+        for name, actual in actuals.items():
             wrong = np.argwhere(differing(arrays[name].data, actual))
             if len(wrong):
                 place = tuple(wrong[0].tolist())
@@ -91,10 +123,6 @@ class PythonSource:
                     f"{arrays[name].data[place]!s}{others}",
                     last_store(name, place) or self._parameter(name),
                 )
-        self._check_streams(given, streams, call)
-        self._check_results(outcome, results)
-        _update(given, arrays, streams)
-        return outcome.result
 
     def close(self) -> None:
         """A Python kernel keeps nothing between calls."""
@@ -116,19 +144,25 @@ class PythonSource:
             remedy = "declare its size, or pass a count"
             limits.check(length, LENGTHS.high, f"`len({name})`", self._parameter(name), remedy)
         streams = {
-            name: [encode(item, given.stream_type(name).element) for item in items]
+            name: [encode_item(item, given.stream_type(name)) for item in items]
             for name, items in given.streams.items()
         }
         memory, bases, sizes = image.lay_out()
         return Call(scalars, bases, memory, sizes, streams)
 
     def _run(
-        self, given: Arguments, image: Image, traced: Collection[str], limit: int
+        self, given: Arguments, image: Image, call: Call, limit: int, traced: Collection[str]
     ) -> tuple[Outcome, dict[str, View], dict[str, deque[Any]]]:
         arrays = image.copies(traced)
         streams = {name: items.copy() for name, items in given.streams.items()}
+        answers = None
+        if self._translated.polls and call.answers is not None:
+            logs = {question: deque(log) for question, log in call.answers.items()}
+            answers = Answers(logs, self._translated.channels)
         try:
-            outcome = self._software.run(given.for_software(arrays, streams), limit)
+            outcome = self._software.run(
+                partial(given.for_software, arrays, streams), limit, answers
+            )
         except Error:
             image.check_overlaps(arrays)  # the cause, if copies behave otherwise than the arrays
             raise
@@ -144,10 +178,12 @@ class PythonSource:
                 call.streams[name],
                 self._parameter(name),
             )
+            if wanted.is_input and self._software.is_free_running:
+                continue  # The circuit may have taken items that it has not yet used.
             for position, (bits, item) in enumerate(zip(actual, expected, strict=False)):
-                if not wanted.is_input and not _agree(bits, item, wanted.element):
+                if not wanted.is_input and not _items_agree(bits, item, wanted):
                     what = f"item {position} of `{name}`"
-                    raise _mismatch(what, decode(bits, wanted.element), item, where)
+                    raise _mismatch(what, decode_item(bits, wanted), item, where)
             if len(actual) != len(expected):
                 what = f"the count of items {'left in' if wanted.is_input else 'put to'} `{name}`"
                 raise _mismatch(what, len(actual), len(expected), where)
@@ -166,6 +202,13 @@ def _agree(bits: int, expected: Any, wanted: ScalarType) -> bool:
     if expected != expected:
         return bool(np.isnan(decode(bits, wanted)))
     return bits == encode(expected, wanted)
+
+
+def _items_agree(bits: int, expected: Any, wanted: StreamType) -> bool:
+    if not wanted.has_last:
+        return _agree(bits, expected, wanted.element)
+    is_last, data = divmod(bits, 1 << wanted.element.width)
+    return is_last == expected[1] and _agree(data, expected[0], wanted.element)
 
 
 def _mismatch(what: str, actual: object, expected: object, location: Location | None) -> Mismatch:

@@ -1,23 +1,26 @@
 """Translates statements. Every loop is tested once before it, and then at the end of its body."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from hlsgen.frontend.python.calls import Calls
 from hlsgen.frontend.python.expressions import Frame
-from hlsgen.frontend.python.flow import Path
+from hlsgen.frontend.python.flow import Forecast, Path
 from hlsgen.frontend.python.iteration import Iteration, Iterations
+from hlsgen.frontend.python.tasks import TaskBlock
 from hlsgen.frontend.python.terms import Op, Step
 from hlsgen.frontend.python.values import ArrayReference, Scalar, describe
-from hlsgen.ir.directives import Directives
+from hlsgen.ir.directives import FULLY, Directives
+from hlsgen.ir.tasks import Task
+from hlsgen.language import concurrency
+from hlsgen.language.definitions import Definition
 from hlsgen.language.types import ArrayType, Declared, ScalarType
 
 _RESULT = ".result"
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.Raise: ("`raise`", "use `assert`, or return a status"),
     ast.Try: ("`try`", "test for the case with `if`"),
-    ast.With: ("`with`", "move it outside the kernel"),
     ast.Match: ("`match`", "use `if` and `elif`"),
     ast.Delete: ("`del`", "remove it"),
     ast.Import: ("`import` inside a kernel", "move it to the top of the file"),
@@ -28,22 +31,32 @@ _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
 
 
 class Statements(Calls):
+    def __init__(self, kernel: Definition, forecast: Forecast) -> None:
+        super().__init__(kernel, forecast)
+        self.tasks: list[Task] = []
+        self._has_stopped = False
+        """The last statement never ends."""
+        self._bare_calls: set[ast.Call] = set()
+        """Those that are statements, and so need not return."""
+
     def inline(self, frame: Frame, arguments: dict[str, object]) -> object:
         outer, self.frame = self.frame, frame
         definition, called_at = frame.definition, self.builder.location
         for parameter in definition.parameters:
             self._assign_name(parameter.arg, arguments[parameter.arg], parameter)
-        self._run(definition.body)
+        self.run(definition.body)
         if self.builder.is_reachable:
             self.at(definition.tree)
             self._return(self._missing(definition.result))
         self.builder.location = called_at
-        if not frame.returns:
+        is_bare = frame.caller is None or frame.key[-1] in self._bare_calls
+        if not frame.returns and (definition.result is not None or not is_bare):
             raise self.builder.refusal(
-                f"`{definition.name}` never returns", "give its loop a way out"
+                f"`{definition.name}` never returns, so it has no result",
+                "give its loop a way out, or `put` its results to an OutStream",
             )
         self.frame = outer
-        return self.flow.merge(frame.returns)[_RESULT]
+        return self.flow.merge(frame.returns).get(_RESULT)
 
     def _missing(self, wanted: Declared) -> object:
         """Software fails if it runs off the end of a function that has a result."""
@@ -100,7 +113,7 @@ class Statements(Calls):
         term = self.builder.add(Op.NAME, value.term, name=name, watch=self.watch(node, name))
         return replace(value, term=term)
 
-    def _assign(self, target: ast.expr, value: object) -> None:
+    def assign(self, target: ast.expr, value: object) -> None:
         self.at(target)
         match target:
             case ast.Name(name):
@@ -110,7 +123,7 @@ class Statements(Calls):
                     if isinstance(part, ast.Starred):
                         self.evaluate(part)
                 for part, item in zip(parts, self._unpack(value, len(parts)), strict=True):
-                    self._assign(part, item)
+                    self.assign(part, item)
             case ast.Subscript():
                 self.storage.store(*self.place(*self.element(target)), self.as_scalar(value))
             case _:
@@ -118,11 +131,20 @@ class Statements(Calls):
                     "an attribute cannot be assigned", "use a variable or an array"
                 )
 
-    def _run(self, body: Iterable[ast.stmt]) -> None:
+    def run(self, body: Iterable[ast.stmt]) -> None:
         for statement in body:
             if self.builder.is_reachable:
                 self.at(statement)
+                self._has_stopped = False
                 self._statement(statement)
+            elif self._has_stopped and not isinstance(statement, ast.Pass | ast.Return):
+                raise concurrency.never_runs(self.frame.definition.locate(statement))
+
+    def stop(self) -> None:
+        """Ends a path that is never taken. In a task it must still lead to the next task."""
+        paths, self._has_stopped = self.flow.leave({}), True
+        if self.stops is not None:
+            self.stops += paths
 
     def _statement(self, node: ast.stmt) -> None:
         frame = self.frame
@@ -134,8 +156,9 @@ class Statements(Calls):
                 old = self.as_scalar(self.storage.item(array, index))
                 self.storage.store(array, index, self.operate(old, node, operand))
             case ast.AugAssign(target, _, operand):
-                self._assign(target, self.operate(self.scalar(target), node, operand))
+                self.assign(target, self.operate(self.scalar(target), node, operand))
             case ast.Expr(ast.Call() as value):
+                self._bare_calls.add(value)
                 self.call(value, "")
             case ast.Expr(value):
                 self.evaluate(value)
@@ -145,6 +168,8 @@ class Statements(Calls):
                 self._while(node)
             case ast.For():
                 self._for(node)
+            case ast.With():
+                TaskBlock(self, node).translate()
             case ast.Break():
                 frame.breaks += self.flow.leave(frame.variables)
             case ast.Continue():
@@ -162,7 +187,7 @@ class Statements(Calls):
     def _assign_all(self, targets: list[ast.expr], source: ast.expr) -> None:
         value = self._evaluate_for(targets[0], source)
         for target in targets:
-            self._assign(target, value)
+            self.assign(target, value)
 
     def _evaluate_for(self, target: ast.expr, source: ast.expr) -> object:
         """Names new arrays and channels after their variables."""
@@ -184,7 +209,7 @@ class Statements(Calls):
         frame, builder = self.frame, self.builder
         condition = self.condition(node.test)
         if condition.constant is not None:
-            self._run(node.body if condition.constant else node.orelse)
+            self.run(node.body if condition.constant else node.orelse)
             return
         self.at(node)
         arms, before, paths = [Step(), Step()], frame.variables, []
@@ -193,7 +218,7 @@ class Statements(Calls):
             for arm, body in zip(arms, (node.body, node.orelse), strict=True):
                 builder.enter(arm)
                 frame.variables = dict(before)
-                self._run(body)
+                self.run(body)
                 paths += self.flow.leave(frame.variables)
         self.at(node)
         frame.variables = self.flow.merge(paths)
@@ -211,13 +236,14 @@ class Statements(Calls):
         frame, builder, flow = self.frame, self.builder, self.flow
         location, otherwise = builder.location, node.orelse if node else []
         if entered.constant == 0:
-            self._run(otherwise)
+            self.run(otherwise)
             return
         entry, top = Step(), Step(loop=location, directives=directives)
         finished = self._split(entered, entry)
         builder.enter(entry)
         outer = frame.breaks, frame.continues
         frame.breaks, frame.continues = [], []
+        returns = len(frame.returns)
         loop = flow.open_loop((frame.key, node), frame.variables, _assigned(node), top)
         frame.variables = loop.variables
         with builder.looping(directives, trips):
@@ -231,15 +257,23 @@ class Statements(Calls):
                 finished += flow.leave(frame.variables)
             else:
                 flow.close_loop(loop, frame.variables)
-                finished += self._split(again, top)
+                if again.constant and not frame.breaks and len(frame.returns) == returns:
+                    self._repeat_for_ever(top)
+                else:
+                    finished += self._split(again, top)
         broken = frame.breaks
         frame.breaks, frame.continues = outer
         if otherwise:
             frame.variables = flow.merge(finished)
-            self._run(otherwise)
+            self.run(otherwise)
             finished = flow.leave(frame.variables)
         builder.location = location
         frame.variables = flow.merge(finished + broken)
+
+    def _repeat_for_ever(self, top: Step) -> None:
+        self.builder.branch(Scalar.of(1).term, top, never := Step())
+        self.builder.enter(never)
+        self.stop()
 
     def _while(self, node: ast.While) -> None:
         def repeats() -> Scalar:
@@ -250,16 +284,72 @@ class Statements(Calls):
 
         entered = self.condition(node.test)
         self.at(node)
-        self._loop(node, entered, lambda: self._run(node.body), repeats, Directives())
+        self._loop(node, entered, lambda: self.run(node.body), repeats, Directives())
 
     def _for(self, node: ast.For) -> None:
         def body(item: object) -> None:
-            self._assign(node.target, item)
-            self._run(node.body)
+            self.assign(node.target, item)
+            self.run(node.body)
 
         iteration = Iterations(self).of(node.iter)
         self.at(node)
-        self._count(node, iteration, body)
+        is_unrolled = iteration.directives.unroll == FULLY and iteration.trips is not None
+        if iteration.is_listed or (is_unrolled and self.forecast.expands):
+            self._expand(node, iteration, body)
+        else:
+            self.forecast.could_expand |= is_unrolled
+            self._count(node, iteration, body)
+
+    def each_of(self, iteration: Iteration, node: ast.AST) -> Iterator[object]:
+        """The items, with the counter as a constant. What is made meanwhile is each one's own."""
+        if iteration.trips is None:
+            raise self.builder.refusal(
+                "the number of items here must be a constant", "use constants of the module"
+            )
+        frame, key = self.frame, self.frame.key
+        for number in range(iteration.trips):
+            self.builder.count_work()
+            frame.key = (*key, node, number)
+            yield iteration.item(
+                Scalar.of(iteration.start.constant + number * iteration.step.constant)
+            )
+        frame.key = key
+
+    def _expand(self, node: ast.For, iteration: Iteration, body: Callable[[object], None]) -> None:
+        frame, flow, key = self.frame, self.flow, self.frame.key
+        outer, frame.breaks = (frame.breaks, frame.continues), []
+        for number, item in enumerate(self.each_of(iteration, node), 1):
+            frame.continues = []
+            body(item)
+            self.at(node)
+            frame.variables = flow.merge(frame.continues + flow.leave(frame.variables))
+            if not self.builder.is_reachable:
+                if self._has_stopped and not frame.breaks and number != iteration.trips:
+                    raise concurrency.never_runs(self.builder.location)
+                break
+        broken, frame.key = frame.breaks, key
+        frame.breaks, frame.continues = outer
+        self.run(node.orelse)
+        frame.variables = flow.merge(flow.leave(frame.variables) + broken)
+
+    def comprehension(self, node: ast.ListComp, name: str) -> tuple[object, ...]:
+        frame, outer = self.frame, self.frame.variables
+        frame.variables = dict(outer)
+        items: list[object] = []
+
+        def make(loops: list[ast.comprehension]) -> None:
+            if not loops:
+                items.append(self.evaluate(node.elt, name and f"{name}_{len(items)}"))
+                return
+            if loops[0].ifs:
+                raise self.builder.refusal("a comprehension cannot have an `if`", "write a loop")
+            for item in self.each_of(Iterations(self).of(loops[0].iter), loops[0]):
+                self.assign(loops[0].target, item)
+                make(loops[1:])
+
+        make(node.generators)
+        frame.variables = outer
+        return tuple(items)
 
     def clear(self, array: ArrayReference) -> None:
         def body(index: object) -> None:
@@ -283,7 +373,7 @@ class Statements(Calls):
         def advance() -> Scalar:
             following = counters[0].operands[1] = builder.add(Op.ADVANCE, counters[0], step, stop)
             builder.step.passed.append((counters[0], following))
-            return goes_on(iteration, Scalar(following))
+            return Iterations(self).repeats(iteration, Scalar(following))
 
         entered = goes_on(iteration, iteration.start)
         self._loop(node, entered, begin, advance, iteration.directives, iteration.trips)
@@ -292,6 +382,6 @@ class Statements(Calls):
 def _assigned(loop: ast.While | ast.For | None) -> list[str]:
     if loop is None:
         return []
-    parts = [loop.target, *loop.body] if isinstance(loop, ast.For) else loop.body
-    names = (node for part in parts for node in ast.walk(part) if isinstance(node, ast.Name))
-    return list(dict.fromkeys(name.id for name in names if isinstance(name.ctx, ast.Store)))
+    return concurrency.assigned(
+        [loop.target, *loop.body] if isinstance(loop, ast.For) else loop.body
+    )

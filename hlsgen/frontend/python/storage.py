@@ -1,6 +1,7 @@
 """Declares a kernel's arrays and channels, and reaches into them."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 
 from hlsgen import limits
@@ -9,12 +10,13 @@ from hlsgen.frontend.python.arithmetic import Arithmetic
 from hlsgen.frontend.python.builder import Builder
 from hlsgen.frontend.python.encoding import encode_array
 from hlsgen.frontend.python.terms import Op, Step, Term
-from hlsgen.frontend.python.values import ArrayReference, Layout, Queue, Scalar, kind_of
+from hlsgen.frontend.python.values import ArrayReference, Layout, Scalar, kind_of
 from hlsgen.frontend.python.widths import Widths
 from hlsgen.ir.graph import POINTER_WIDTH
 from hlsgen.ir.intervals import Interval
-from hlsgen.ir.storage import Array, Ends, Place, Stream, bytes_for
+from hlsgen.ir.storage import Array, Place, Stream, bytes_for
 from hlsgen.language.arrays import Table
+from hlsgen.language.running import Lines
 from hlsgen.language.types import ArrayType
 
 LENGTHS = Interval(0, limits.ARRAY_WORDS - 1)
@@ -33,6 +35,8 @@ class Storage:
         self.arrays: dict[Term, Array] = {}
         """By their addresses."""
         self.channels: list[Stream] = []
+        self.made_at: dict[Lines, list[str]] = defaultdict(list)
+        """The names of the channels that each place makes."""
 
     def unique(self, name: str) -> str:
         name = candidate = name.replace(".", "_")
@@ -72,10 +76,6 @@ class Storage:
             self._tables[layout, contents] = replace(array, table=table)
         return self._tables[layout, contents]
 
-    def channel(self, name: str, width: int, depth: int, ends: Ends = Ends.BOTH) -> Stream:
-        self.channels.append(Stream(name, width, depth, self._builder.location, ends))
-        return self.channels[-1]
-
     def offset(self, array: ArrayReference, index: Scalar) -> Term:
         detail = (row_size(array.type), array.type.length or limits.ARRAY_WORDS)
         return self._builder.add(
@@ -101,11 +101,6 @@ class Storage:
         element = array.type.element
         data = self._arithmetic.convert(value, element)
         self._builder.add(Op.WRITE, self.offset(array, index), data.term, detail=element.width)
-
-    def receive(self, queue: Queue) -> Scalar:
-        element = queue.element.type.element
-        value = self._arithmetic.typed(Op.GET, element, detail=queue.channel)
-        return replace(value, kind=kind_of(element, queue.element.weak))
 
     def _origins(self, pointer: Term, since: int = 0) -> list[Term]:
         """The addresses of the arrays that it may point into, by way of terms made `since`."""

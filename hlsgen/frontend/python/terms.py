@@ -51,14 +51,15 @@ class Op(Enum):
     READ = auto()  # pointer; the element's width
     WRITE = auto()  # pointer, data; the element's width
     PREFETCH = auto()  # pointer; the channel
-    PUT = auto()  # data; the channel
+    PUT = auto()  # data, and in a packet whether it is last; the channel
     GET = auto()  # ; the channel
+    POLL = auto()  # ; the channel, and whether it asks `full`
     CALL = auto()  # arguments; the candidate
     RESULT = auto()  # its CALL, what the candidate returns
 
 
 JOINS = (Op.MERGE, Op.CARRIED, Op.COUNTER)
-EFFECTS = (Op.WRITE, Op.PREFETCH, Op.PUT, Op.GET, Op.CALL)
+EFFECTS = (Op.WRITE, Op.PREFETCH, Op.PUT, Op.GET, Op.POLL, Op.CALL)
 
 
 @dataclass(eq=False, slots=True)

@@ -1,29 +1,30 @@
 """From a kernel's definition to its control-flow graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from hlsgen.analysis.inlining import note_on_copies
 from hlsgen.errors import Refused
 from hlsgen.frontend.collector import collector_paused
 from hlsgen.frontend.python.arithmetic import range_of
+from hlsgen.frontend.python.channels import Channels
 from hlsgen.frontend.python.emission import Emitter
 from hlsgen.frontend.python.flow import Forecast
 from hlsgen.frontend.python.statements import Statements
 from hlsgen.frontend.python.storage import LENGTHS
 from hlsgen.frontend.python.subroutines import Unsuitable
-from hlsgen.frontend.python.terms import EFFECTS, Op, Term
-from hlsgen.frontend.python.values import Layout, Queue, Scalar, kind_of
+from hlsgen.frontend.python.terms import EFFECTS, Op, Step, Term
+from hlsgen.frontend.python.values import Layout, Scalar, kind_of
 from hlsgen.frontend.python.widths import Widths
 from hlsgen.ir.cfg import Procedure
 from hlsgen.ir.graph import Value
 from hlsgen.ir.storage import Ends, Place
 from hlsgen.language import syntax
 from hlsgen.language.definitions import Definition
+from hlsgen.language.running import Lines
 from hlsgen.language.software import Watch
 from hlsgen.language.types import ArrayType, ScalarType, StreamType
-
-_STREAM_DEPTH = 1
-"""The least that a channel can have. Whoever connects to the port may add a FIFO."""
 
 
 @dataclass
@@ -32,6 +33,11 @@ class Translation:
     lengths: dict[str, str]
     """For each array whose length is passed, the parameter that takes it."""
     watches: list[Watch]
+    channels: dict[Lines, list[str]]
+    """The names of those that each place makes."""
+    polls: bool
+    is_concurrent: bool
+    """It has tasks or polls, or is free-running."""
 
 
 def result_types(kernel: Definition) -> list[ScalarType]:
@@ -40,18 +46,35 @@ def result_types(kernel: Definition) -> list[ScalarType]:
 
 
 def translate(kernel: Definition) -> Translation:
+    """A pass unrolls loops, unless the kernel needs their indices as constants before then."""
+    forecasts: list[Forecast] = []
+
+    def forecast(may_propose: Callable[[Definition], bool]) -> Forecast:
+        forecasts.append(Forecast(may_propose))
+        return forecasts[-1]
+
+    try:
+        return _with_helpers(kernel, forecast)
+    except Refused:
+        if not any(each.could_expand for each in forecasts):
+            raise
+    return _with_helpers(kernel, partial(Forecast, expands=True))
+
+
+def _with_helpers(kernel: Definition, forecast: Callable[..., Forecast]) -> Translation:
     """A candidate knows less of its arguments than a copy would. If that matters, it is inlined."""
     copied: dict[Definition, str] = {}
     while True:
         try:
-            translation = _translate(kernel, Forecast(lambda helper: helper not in copied))
+            translation = _translate(kernel, forecast(lambda helper: helper not in copied))
             break
         except Unsuitable as unsuitable:
             copied[unsuitable.helper] = unsuitable.reason
     procedure = translation.procedure
     # The two ends of a channel could not take turns, and each copy has channels of its own.
-    if procedure.subroutines and any(stream.ends is Ends.BOTH for stream in procedure.streams):
-        return _translate(kernel, Forecast(lambda _: False))
+    has_channels = any(stream.ends is Ends.BOTH for stream in procedure.streams)
+    if procedure.subroutines and (has_channels or translation.is_concurrent):
+        return _translate(kernel, forecast(lambda _: False))
     procedure.notes += [note_on_copies(x.name, x.location, why) for x, why in copied.items()]
     return translation
 
@@ -61,7 +84,7 @@ def _translate(kernel: Definition, forecast: Forecast) -> Translation:
         forecast.begin_round()
         attempt = _Attempt(kernel, forecast)
         try:
-            if translation := attempt.run():
+            if translation := attempt.translate():
                 return translation
         except Refused as refusal:
             if suspect := attempt.subroutines.suspect(refusal.location):
@@ -75,8 +98,9 @@ class _Attempt(Statements):
         self._kernel, self._forecast = kernel, forecast
         self._parameters: list[Value] = []
         self._lengths: dict[str, Term] = {}
+        self._is_free_running = False
 
-    def run(self) -> Translation | None:
+    def translate(self) -> Translation | None:
         """None if the forecast has changed, so that there must be another attempt."""
         with syntax.deep_recursion(self._kernel.location):
             try:
@@ -98,6 +122,14 @@ class _Attempt(Statements):
             arguments[parameter.arg] = self._parameter(parameter.arg)
         self.at(self._kernel.tree)
         result = self.inline(self.frame, arguments)
+        self._is_free_running = not self.builder.is_reachable
+        if self._is_free_running:
+            if all(stream.ends is Ends.BOTH for stream in self.storage.channels):
+                raise self.builder.refusal(
+                    f"`{self._kernel.name}` never returns",
+                    "give its loop a way out, or give it a stream to work on",
+                )
+            self.builder.enter(Step())
         self.builder.step.location = self._kernel.location
         results = result if isinstance(result, tuple) else () if result is None else (result,)
         return [self.as_scalar(item) for item in results]
@@ -110,9 +142,7 @@ class _Attempt(Statements):
             term.opaque = kind_of(wanted).format
             return Scalar(term, kind_of(wanted))
         if isinstance(wanted, StreamType):
-            ends, method = (Ends.INPUT, "get") if wanted.is_input else (Ends.OUTPUT, "put")
-            channel = self.storage.channel(name, wanted.element.width, _STREAM_DEPTH, ends)
-            return Queue(channel, Layout(ArrayType(wanted.element, None)), (method,))
+            return Channels(self).argument(name, wanted)
         assert isinstance(wanted, ArrayType)
         if wanted.length is not None:
             return self.storage.declare(
@@ -161,5 +191,14 @@ class _Attempt(Statements):
             self._kernel.location,
             list(dict.fromkeys(notes)),
             {candidate.subroutine: emitter.subroutine(candidate) for candidate in candidates},
+            self._is_free_running,
         )
-        return Translation(procedure, {name: x.name for name, x in lengths.items()}, watches)
+        polls = any(term.op is Op.POLL for step in steps for term in step.terms)
+        return Translation(
+            procedure,
+            {name: x.name for name, x in lengths.items()},
+            watches,
+            dict(self.storage.made_at),
+            polls,
+            polls or self._is_free_running or bool(self.tasks),
+        )

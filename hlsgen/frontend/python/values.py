@@ -132,8 +132,20 @@ class Queue:
 
 
 @dataclass(frozen=True)
+class QueueChoice:
+    """One of a list of channels, by an index that is known only at run time."""
+
+    queues: tuple[Queue, ...]
+    index: Scalar
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return tuple(x for x in self.queues[0].methods if all(x in q.methods for q in self.queues))
+
+
+@dataclass(frozen=True)
 class Method:
-    queue: Queue
+    queue: Queue | QueueChoice
     name: str
 
 
@@ -150,6 +162,13 @@ class Unset:
 
 
 UNSET = Unset()
+
+
+def is_constant(value: object) -> bool:
+    """Whether it is a number that is known, or a tuple of such."""
+    if isinstance(value, tuple):
+        return all(map(is_constant, value))
+    return isinstance(value, Scalar) and value.constant is not None
 
 
 def form_of(value: object) -> object:
@@ -202,7 +221,7 @@ def describe(value: object) -> str:
             return f"an {form.type}"
         case tuple():
             return f"a tuple of {len(form)}"
-        case Queue():
+        case Queue() | QueueChoice():
             return "a channel"
         case ScalarType():
             return "a type"

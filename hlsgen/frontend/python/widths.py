@@ -192,7 +192,7 @@ class Widths:
         elif term.op is Op.WRITE:
             wanted[1] = term.detail
         elif term.op is Op.PUT:
-            wanted[0] = term.detail.width
+            wanted[0] = term.detail.width - term.detail.has_last
         for operand, amount in zip(operands, wanted, strict=True):
             yield operand, amount if amount <= limits.WIDTH else ALL
 

@@ -44,7 +44,7 @@ def _pairs(loop: Loop, program: Program) -> list[tuple[Store, Store]]:
     if not partial[1:] or loop not in subscripts.counts:
         return []
     by_word = {(x.memory, subscripts.of(x)): x for x in partial}
-    called, pairs = program.footprints.of_calls(loop.body).touched, []
+    called, pairs = program.footprints.of_others(loop.body).touched, []
     for (memory, word), trailing in by_word.items():
         moving = [x for x in word.terms if subscripts.changes_in(x) is loop]
         leading = by_word.get((memory, word.shifted(subscripts.stride(word, loop))))

@@ -85,6 +85,9 @@ def _may_copy(patterns: list[Pattern], program: Program) -> bool:
     called = (x.touched for x in program.footprints.subroutines.values())
     if memory in program.shared_by_tasks or any(memory in touched for touched in called):
         return False
+    nest = Region([patterns[0].loops[0]])
+    if any(x.writes for x in patterns) and memory in program.footprints.of_others(nest).touched:
+        return False
     # Unasked, a copy must be certain to repay its time.
     loops = {loop for pattern in patterns for loop in pattern.loops}
     if program.options.parallel == 1 and not all(map(program.subscripts.is_predictable, loops)):

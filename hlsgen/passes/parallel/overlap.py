@@ -111,7 +111,9 @@ class _Overlapper:
         homes = {self._nesting.context[x].loops for x in accesses}
         if len(homes) == 1 or not any(isinstance(x, Store) for x in accesses):
             return []
-        is_called = memory in self._program.footprints.of_calls(self._program.function.body).touched
+        is_called = (
+            memory in self._program.footprints.of_others(self._program.function.body).touched
+        )
         if is_called or memory.ordering not in (None, Ordering.IN_ORDER):
             return None
         return find_conflicts(accesses, self._program.dependences, trusting=True)

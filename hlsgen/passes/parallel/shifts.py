@@ -29,7 +29,7 @@ _LONGEST_SHIFT = 8
 def make_shift_registers(program: Program) -> bool:
     accesses, called = (
         program.subscripts.accesses,
-        program.footprints.of_calls(program.function.body),
+        program.footprints.of_others(program.function.body),
     )
     memories = [
         memory

@@ -75,14 +75,11 @@ class AxiKernel(wiring.Component):
         managers = [self._attach(m, port) for port in ports.memories]
         # These answer a write before the bus does.
         packed = [manager for manager in managers if isinstance(manager, PackedManager)]
-        m.d.comb += [manager.drain.eq(kernel.done_valid) for manager in packed]
-        m.d.comb += [
-            kernel.start_valid.eq(control.start_valid),
-            control.start_ready.eq(kernel.start_ready),
-            control.finished.eq(kernel.done_valid & kernel.done_ready),
-            kernel.done_ready.eq(Cat(manager.drained for manager in packed).all()),
-            self.interrupt.eq(control.done),
-        ]
+        m.d.comb += self.interrupt.eq(control.done)
+        if ports.is_free_running:
+            self._launch(m, control, packed)
+        else:
+            self._call(m, control, packed)
         m.d.comb += [getattr(kernel, p.name).eq(control.arguments[p.name]) for p in ports.inputs]
         m.d.comb += [control.results[p.name].eq(getattr(kernel, p.name)) for p in ports.results]
         for number, (port, manager) in enumerate(zip(ports.memories, managers, strict=True)):
@@ -93,6 +90,23 @@ class AxiKernel(wiring.Component):
             outer, inner = getattr(self, channel.name), getattr(kernel, channel.name)
             wiring.connect(m, wiring.flipped(outer), inner)
         return m
+
+    def _call(self, m: Module, control: ControlRegisters, packed: list[PackedManager]) -> None:
+        kernel: Any = self._circuit.component
+        m.d.comb += [manager.drain.eq(kernel.done_valid) for manager in packed]
+        m.d.comb += [
+            kernel.start_valid.eq(control.start_valid),
+            control.start_ready.eq(kernel.start_ready),
+            control.finished.eq(kernel.done_valid & kernel.done_ready),
+            kernel.done_ready.eq(Cat(manager.drained for manager in packed).all()),
+        ]
+
+    def _launch(self, m: Module, control: ControlRegisters, packed: list[PackedManager]) -> None:
+        """A free-running kernel waits for `start`, if it has arguments to be written first."""
+        ports, may_begin = self._circuit.ports, self._circuit.may_begin
+        m.d.comb += [control.start_ready.eq(1), *(manager.drain.eq(1) for manager in packed)]
+        if may_begin is not None and (ports.inputs or ports.memories):
+            m.d.comb += may_begin.eq(control.start_valid)
 
     def _attach(self, m: Module, port: MemoryPort) -> AxiManager | PackedManager:
         def pin(suffix: str) -> Any:

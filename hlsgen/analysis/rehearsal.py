@@ -1,0 +1,174 @@
+"""Finds how deep channels must be, by running a kernel with its circuit's concurrency.
+
+Needs all state edges. Nests run at once unless one needs another's results, and each runs in
+program order. The circuit is at least as free, so it cannot deadlock where this does not. A channel
+grows only when it stands on a cycle of waits.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+import networkx as nx
+
+from hlsgen import limits
+from hlsgen.analysis.nesting import Nesting
+from hlsgen.errors import Failure
+from hlsgen.ir.calls import Call
+from hlsgen.ir.effects import Emit, Get, Poll, Put, Request, StreamEnd, Take, end_of
+from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.interpreter import Interpreter
+from hlsgen.ir.processes import processes_of
+from hlsgen.ir.storage import Ends, Stream
+from hlsgen.ir.structure import Conditional, Function, Loop, made_from, regions_of
+from hlsgen.ir.tasks import Task
+from hlsgen.network import Network, Queue
+from hlsgen.network import Task as Coroutine
+
+_ITERATIONS = 3_000_000
+"""Of a call that has deadlocked. It bounds the wait for the message to some tens of seconds."""
+_QUIET_ITERATIONS = 200_000
+"""With no channel grown, after which those of a kernel are taken to be deep enough."""
+
+
+class _TightNetwork(Network):
+    def step(self, queue: Queue) -> int:
+        return max(queue.room // 32, 1)
+
+    def may_matter(self, writer: Coroutine) -> bool:
+        return False
+
+
+class _Rehearsal(Interpreter):
+    def depths(self, call: Call) -> dict[Stream, int]:
+        """Of the channels that had to grow, as far as the run came."""
+        self._waiting = {}
+        with suppress(Failure):
+            self(call)
+        inner = (x for x in self._function.streams if x.ends is Ends.BOTH)
+        return {x: self._queues[x].room for x in inner if self._queues[x].room > x.depth}
+
+    def _new_network(self) -> Network:
+        return _TightNetwork(is_free_running=True)
+
+    def _spans(self, region: Region) -> list[list[Node]]:
+        talkers = [x for x in region.nodes if any(map(end_of, Region([x]).walk()))]
+        is_concurrent = sum(bool(node.regions) for node in talkers) > 1
+        has_loops = any(isinstance(x, Loop) for x in Region(talkers).walk())
+        return [region.nodes] if is_concurrent and has_loops else super()._spans(region)
+
+
+def needed_depths(function: Function, call: Call) -> dict[Stream, int]:
+    """What would have been enough for this call."""
+    return _Rehearsal(function, _ITERATIONS).depths(call)
+
+
+def depths_for_any_call(function: Function, nesting: Nesting) -> dict[Stream, int]:
+    """For the channels with no stated depth, as far as constants decide the traffic."""
+    if not any(stream.may_grow for stream in function.streams) or _is_a_tree(function, nesting):
+        return {}
+    depths = _Blind(function).depths(Call(defaultdict(int)))
+    return {x: depth for x, depth in depths.items() if x.may_grow and depth < limits.DEPTH}
+
+
+def _is_a_tree(function: Function, nesting: Nesting) -> bool:
+    """Whether only one chain of channels joins any two nests. Any depth will then do."""
+    sites: dict[StreamEnd, list[Node]] = defaultdict(list)
+    for node in nesting.context:
+        if (end := end_of(node)) and end.stream.ends is Ends.BOTH:
+            sites[end].append(node)
+    graph: nx.MultiGraph = nx.MultiGraph()
+    for stream in (end.stream for end in list(sites) if end.reads):
+        pairs = product(sites[StreamEnd(stream, False)], sites[StreamEnd(stream, True)])
+        graph.add_edges_from({nesting.parting(*pair) for pair in pairs})
+    for region in regions_of(function.body):
+        for process in processes_of(region.nodes) if any(x in graph for x in region.nodes) else ():
+            earlier = (x.nodes[0] for x in process.follows if x.nodes[0] in graph)
+            graph.add_edges_from([(x, process.nodes[0]) for x in earlier])
+    return not graph or (nx.is_forest(graph) and all(node.regions for node in graph))
+
+
+class _Unknown(dict[Value, Any]):
+    def __missing__(self, value: Value) -> int | None:
+        return 1 if isinstance(value, Task) else value.bits if isinstance(value, Constant) else None
+
+
+class _Blind(_Rehearsal):
+    """Knows no argument and no item. A loop whose count it cannot tell goes on."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function, _QUIET_ITERATIONS)
+        self._talkers = {x for x in function.body.walk() if any(map(end_of, Region([x]).walk()))}
+        self._needed = self._talkers | set(self._deciders())
+
+    def _deciders(self) -> Iterator[Node]:
+        pending = [value for node in self._talkers for value in _steering(node)]
+        seen = set(pending)
+        for value in pending:
+            if isinstance(value.node, Compute | Conditional | Loop):
+                yield value.node
+                fresh = set(made_from(value)) - seen
+                pending += fresh
+                seen |= fresh
+
+    def _begin(self, call: Call) -> None:
+        self._values = _Unknown()  # type: ignore[assignment]
+        self._queues = {stream: Queue(stream.depth) for stream in self._function.streams}
+
+    def _end(self, call: Call) -> None:
+        pass
+
+    def _spans(self, region: Region) -> list[list[Node]]:
+        spans = super()._spans(region)
+        return [span for span in spans if span[1:] or span[0] in self._needed]
+
+    def _carry_out(self, node: Node) -> None:
+        if node not in self._needed:
+            return
+        operands: list[Any] = [self._values[value] for value in node.inputs]
+        if isinstance(node, Compute) and None not in operands:
+            super()._carry_out(node)
+        else:
+            results = self._blindly(node, operands) or [None] * len(node.outputs)
+            self._values.update(zip(node.outputs, results, strict=True))
+
+    def _blindly(self, node: Node, operands: list[Any]) -> list[Any]:
+        steering = [self._values[value] for value in _steering(node)]
+        match node:
+            case Loop():
+                return self._loop(node, operands)
+            case Conditional() if operands[0] is not None:
+                return self._execute(node, operands)
+            case Conditional() if loops := [arm for arm in node.regions if _has_loop(arm)]:
+                return self._run(loops[0]) if node in self._talkers else []
+            case _ if node in self._talkers and (None in steering or isinstance(node, Poll)):
+                raise Failure("the traffic depends on data")
+            case Put() | Request() | Get() if node.stream.ends is Ends.BOTH:
+                for _ in range(sum(steering) if steering else 1):
+                    self._move(node, self._queues[node.stream])
+        return []
+
+    def _move(self, node: Node, queue: Queue) -> None:
+        if isinstance(node, Get):
+            self._take(node, node.stream)
+            return
+        room = queue.room
+        self._network.put(queue, None)
+        if queue.room > room:
+            self._left = _QUIET_ITERATIONS
+
+    def _repeats(self, loop: Loop, repeat: Any) -> bool:
+        return loop in self._talkers if repeat is None else bool(repeat)
+
+
+def _steering(node: Node) -> list[Value]:
+    """What decides how often it uses a stream."""
+    if isinstance(node, Conditional | Loop):
+        return list(node.control())
+    return node.inputs[:-1:2] if isinstance(node, Take | Emit) else []
+
+
+def _has_loop(region: Region) -> bool:
+    return any(isinstance(node, Loop) for node in region.walk())

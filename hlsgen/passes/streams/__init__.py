@@ -1,0 +1,1 @@
+"""Passes for kernels that talk through streams and channels."""

@@ -1,0 +1,120 @@
+"""Lays the state edges of streams. It comes last, as program order alone served until then.
+
+The operations on each end of a stream stay in order. A channel that one task both fills and asks
+about has a single order for both ends, so the answer is that of software.
+
+A free-running kernel may wait for ever at a get. Whatever could be seen from outside therefore
+waits for the gets before it, unless it needs their items anyway.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+from hlsgen.analysis.tasks import inner_channels
+from hlsgen.ir import operations as op
+from hlsgen.ir.effects import Access, Effect, Get, Load, Poll, Put, Request, StreamEnd, end_of
+from hlsgen.ir.graph import TOKEN, TRUE, Compute, Node, Value
+from hlsgen.ir.storage import Place
+from hlsgen.ir.structure import Conditional, Loop, regions_of
+from hlsgen.ir.tasks import Task, task_of
+from hlsgen.passes.builder import Builder
+from hlsgen.passes.carry import State, carry
+from hlsgen.passes.program import Program
+
+
+def order_streams(program: Program) -> bool:
+    changed = _forget_task_conditions(program)
+    if not program.function.streams:
+        return changed
+    _Orderer(program).run()
+    return True
+
+
+def _forget_task_conditions(program: Program) -> bool:
+    """A pass may have computed with a task's condition, which no hardware holds."""
+
+    def known(value: Value) -> Value:
+        return TRUE if isinstance(value, Task) else value
+
+    changed = False
+    for region in regions_of(program.function.body):
+        users = [node for node in region.nodes if not task_of(node)]
+        for values in region.results, *(node.inputs for node in users):
+            changed |= any(isinstance(value, Task) for value in values)
+            values[:] = map(known, values)
+    return changed
+
+
+class _Orderer:
+    def __init__(self, program: Program) -> None:
+        self._function, self._context = program.function, program.nesting.context
+        own = inner_channels(program.nesting)
+        polled = {x.stream for x in self._context if isinstance(x, Poll)} & own
+        self._chains: dict[Node, Hashable] = {
+            node: end.stream if end.stream in polled else end
+            for node in self._context
+            if (end := end_of(node))
+        }
+        self._may_wait_for_ever = [
+            StreamEnd(stream, reads=True)
+            for stream in self._function.streams
+            if self._function.is_free_running and stream not in own
+        ]
+        self._alone_in = self._find_lone_sites()
+        self._before_loop: dict[Node, Value] = {}
+        self._needs: dict[Value, frozenset[Value]] = defaultdict(frozenset)
+        """The tokens of the gets that each value cannot be computed without."""
+
+    def _find_lone_sites(self) -> dict[Loop | None, list[Node]]:
+        """Each under the outermost loop in which no other has its chain. None is the whole call."""
+        homes = {node: (None, *self._context[node].loops) for node in self._chains}
+        counts = Counter((x, chain) for node, chain in self._chains.items() for x in homes[node])
+        found = defaultdict(list)
+        for node, chain in self._chains.items():
+            for home in [x for x in homes[node] if counts[x, chain] == 1][:1]:
+                found[home].append(node)
+        return found
+
+    def run(self) -> None:
+        self._before_loop = dict.fromkeys(self._alone_in[None], TOKEN)
+        keys = [*self._chains.values(), *self._may_wait_for_ever]
+        carry(self._function.body, dict.fromkeys(keys, TOKEN), self._visit, self._enter)
+
+    def _enter(self, loop: Loop, state: State[Hashable]) -> None:
+        """A site is in order with itself, so one that is alone waits only for those before."""
+        for site in self._alone_in[loop]:
+            self._before_loop[site] = state.outside(self._chains[site])
+
+    def _visit(self, node: Node, state: State[Hashable]) -> list[Node]:
+        needs = self._needed_by(node)
+        if not isinstance(node, Effect):
+            return [node]
+        tokens = [node.after]
+        if chain := self._chains.get(node):
+            tokens.append(self._before_loop.get(node) or state[chain])
+        if _can_be_seen(node):
+            tokens += (x for end in self._may_wait_for_ever if (x := state[end]) not in needs)
+        builder = Builder(node.location)
+        tokens = [token for token in dict.fromkeys(tokens) if token != TOKEN] or [TOKEN]
+        node.after = builder.emit(op.JOIN, *tokens, width=0) if tokens[1:] else tokens[0]
+        if chain:
+            state[chain] = node.done
+        return [*builder.nodes, node]
+
+    def _needed_by(self, node: Node) -> frozenset[Value]:
+        if not self._may_wait_for_ever:
+            return frozenset()
+        guards: list[Conditional] = [guard for guard, _ in self._context[node].guards]
+        sources = *node.inputs, *(guard.condition for guard in guards)
+        needs = frozenset[Value]().union(*(self._needs[value] for value in sources))
+        if isinstance(node, Get):
+            self._needs[node.output] = needs | {node.done}
+        elif isinstance(node, Compute | Load):
+            self._needs[node.output] = needs
+        return needs
+
+
+def _can_be_seen(node: Effect) -> bool:
+    """A load from outside counts, as it might else leave its array."""
+    is_outside = isinstance(node, Access) and node.memory.place is Place.OUTSIDE
+    return is_outside or isinstance(node, Put | Request)
