@@ -130,11 +130,15 @@ class Network:
     def _pass_turn(self) -> None:
         task = self.current
         while not (following := self._next()):
-            if not self._grow():
+            if not self.unblock():
                 raise self._stop()
         self.current = following
         following.coroutine.switch()
         self.current = task
+
+    def unblock(self) -> bool:
+        """Tries to let some task go on, when none can."""
+        return self._grow()
 
     def _next(self) -> Task | None:
         for _ in range(len(self._tasks)):
@@ -178,19 +182,24 @@ class Network:
         return found
 
     def _grow(self) -> bool:
-        """Enlarges the smallest full queue on a cycle of waits, or else one that may matter."""
+        """Enlarges a full queue on a cycle of waits, or else one that may matter.
+
+        Of several in a row it takes the last, which lets all their writers go on.
+        """
         most = limits.DEPTH if self.is_free_running else float("inf")
         full = {
             task: wait.queue
             for task in self._tasks
             if (wait := task.wait) and wait.queue and wait.is_full and wait.queue.room < most
         }
-        chosen = [queue for task, queue in full.items() if task in self._awaited([task])]
-        chosen = chosen or [queue for task, queue in full.items() if self.may_matter(task)]
-        if chosen:
-            smallest = min(chosen, key=lambda queue: queue.room)
-            smallest.room += self.step(smallest)
-        return bool(chosen)
+        writers = [task for task in full if task in self._awaited([task])]
+        if not (writers := writers or list(filter(self.may_matter, full))):
+            return False
+        writer = min(
+            writers, key=lambda x: (any(y in writers for y in self._blockers(x)), full[x].room)
+        )
+        full[writer].room += self.step(full[writer])
+        return True
 
     def step(self, queue: Queue) -> int:
         """By how much it grows."""

@@ -5,8 +5,9 @@ program order. The circuit is at least as free, so it cannot deadlock where this
 grows only when it stands on a cycle of waits.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import product
 from typing import Any
@@ -24,21 +25,42 @@ from hlsgen.ir.processes import processes_of
 from hlsgen.ir.storage import Ends, Stream
 from hlsgen.ir.structure import Conditional, Function, Loop, made_from, regions_of
 from hlsgen.ir.tasks import Task
-from hlsgen.network import Network, Queue
+from hlsgen.network import Network, Queue, Wait
 from hlsgen.network import Task as Coroutine
 
 _ITERATIONS = 3_000_000
 """Of a call that has deadlocked. It bounds the wait for the message to some tens of seconds."""
-_QUIET_ITERATIONS = 200_000
-"""With no channel grown, after which those of a kernel are taken to be deep enough."""
+_QUIET_ITERATIONS = 10_000, 400_000
+"""The least and the most with no channel grown, after which all are taken to be deep enough."""
 
 
 class _TightNetwork(Network):
     def step(self, queue: Queue) -> int:
         return max(queue.room // 32, 1)
 
+
+class _PacedNetwork(_TightNetwork):
+    """Offers an item of the input only when all else has stopped, and `fed` has room for it all.
+
+    A free-running circuit then puts out all that software does, wherever its input ends.
+    """
+
+    def __init__(self, fed: Collection[Queue]) -> None:
+        super().__init__(is_free_running=True)
+        self._fed, self._is_asked, self._is_offered = fed, False, False
+
+    def await_item(self) -> None:
+        self._is_asked, self._is_offered = True, False
+        self.wait(Wait(lambda: self._is_offered))
+
     def may_matter(self, writer: Coroutine) -> bool:
-        return False
+        return writer.wait is not None and writer.wait.queue in self._fed
+
+    def unblock(self) -> bool:
+        if super().unblock():
+            return True
+        self._is_offered, self._is_asked = self._is_asked, False
+        return self._is_offered
 
 
 class _Rehearsal(Interpreter):
@@ -65,11 +87,16 @@ def needed_depths(function: Function, call: Call) -> dict[Stream, int]:
     return _Rehearsal(function, _ITERATIONS).depths(call)
 
 
-def depths_for_any_call(function: Function, nesting: Nesting) -> dict[Stream, int]:
+def depths_for_any_call(
+    function: Function, nesting: Nesting, trips: Mapping[Loop, int]
+) -> dict[Stream, int]:
     """For the channels with no stated depth, as far as constants decide the traffic."""
     if not any(stream.may_grow for stream in function.streams) or _is_a_tree(function, nesting):
         return {}
-    depths = _Blind(function).depths(Call(defaultdict(int)))
+    loops = (x for x in nesting.context if isinstance(x, Loop))
+    frame = sum(math.prod(trips.get(x, 1) for x in (*nesting.context[y].loops, y)) for y in loops)
+    least, most = _QUIET_ITERATIONS
+    depths = _Blind(function, min(least + 3 * frame, most)).depths(Call(defaultdict(int)))
     return {x: depth for x, depth in depths.items() if x.may_grow and depth < limits.DEPTH}
 
 
@@ -98,8 +125,12 @@ class _Unknown(dict[Value, Any]):
 class _Blind(_Rehearsal):
     """Knows no argument and no item. A loop whose count it cannot tell goes on."""
 
-    def __init__(self, function: Function) -> None:
-        super().__init__(function, _QUIET_ITERATIONS)
+    def __init__(self, function: Function, quiet_iterations: int) -> None:
+        super().__init__(function, quiet_iterations)
+        self._queues = {stream: Queue(stream.depth) for stream in function.streams}
+        inputs = [stream for stream in function.streams if stream.ends is Ends.INPUT]
+        self._paced = inputs if function.is_free_running and not inputs[1:] else []
+        self._pacer = _PacedNetwork({self._queues[x] for x in _fed_by(self._paced, function)})
         self._talkers = {x for x in function.body.walk() if any(map(end_of, Region([x]).walk()))}
         self._needed = self._talkers | set(self._deciders())
 
@@ -115,7 +146,9 @@ class _Blind(_Rehearsal):
 
     def _begin(self, call: Call) -> None:
         self._values = _Unknown()  # type: ignore[assignment]
-        self._queues = {stream: Queue(stream.depth) for stream in self._function.streams}
+
+    def _new_network(self) -> Network:
+        return self._pacer
 
     def _end(self, call: Call) -> None:
         pass
@@ -148,6 +181,8 @@ class _Blind(_Rehearsal):
             case Put() | Request() | Get() if node.stream.ends is Ends.BOTH:
                 for _ in range(sum(steering) if steering else 1):
                     self._move(node, self._queues[node.stream])
+            case Get() if node.stream in self._paced and all(steering):
+                self._pacer.await_item()
         return []
 
     def _move(self, node: Node, queue: Queue) -> None:
@@ -157,10 +192,21 @@ class _Blind(_Rehearsal):
         room = queue.room
         self._network.put(queue, None)
         if queue.room > room:
-            self._left = _QUIET_ITERATIONS
+            self._left = self._iterations
 
     def _repeats(self, loop: Loop, repeat: Any) -> bool:
         return loop in self._talkers if repeat is None else bool(repeat)
+
+
+def _fed_by(inputs: list[Stream], function: Function) -> set[Stream]:
+    """The channels of the outermost loops that read these, and so on."""
+    nesting, graph = Nesting(function), nx.DiGraph()
+    for node, context in nesting.context.items():
+        if (end := end_of(node)) and context.loops:
+            pair = end.stream, context.loops[0]
+            graph.add_edge(*(pair if end.reads else pair[::-1]))
+    reached = (x for stream in inputs if stream in graph for x in nx.descendants(graph, stream))
+    return {x for x in reached if isinstance(x, Stream)}
 
 
 def _steering(node: Node) -> list[Value]:

@@ -69,6 +69,8 @@ class Stream:
     """The top bit of an item says whether it ends a packet."""
     may_grow: bool = False
     """The user gave no depth."""
+    source: "Stream | None" = None
+    """If a relay fills it: with some of this one's items, in order."""
 
 
 class MemoryKind(Enum):

@@ -35,7 +35,7 @@ from hlsgen.ir.tasks import Task
 
 _DECLARATIONS = {
     "array": ("size", "contents", "row_size"),
-    "stream": ("width", "depth", "has_last", "may_grow"),
+    "stream": ("width", "depth", "has_last", "may_grow", "source"),
     "memory": ("width", "address_width", "depth", "arrays", "shared", "contents", "fence"),
 }
 _LISTS = ("arrays", "checks")
@@ -158,6 +158,8 @@ class _Parser:
         def parse(name: str, text: str) -> Any:
             if name in ("memory", "stream", "arrays", "subroutine"):
                 return self.declared[name.removesuffix("s"), text]
+            if name == "source":
+                return self.declared["stream", text]
             if name == "name":
                 return text
             return bytes.fromhex(text) if name == "contents" else int(text)

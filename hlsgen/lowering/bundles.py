@@ -138,6 +138,11 @@ class Bundling:
         for node in region.nodes:
             for inner in node.regions:
                 self._mark_slow(inner, arrival)
+            if isinstance(node, Loop) and self.takes[node]:
+                # The first bundle cannot be slow, so whatever nearly is had better stand apart.
+                limit = self._options.budget - 2 * self._options.gate
+                late = (x.after for x in node.variables if arrival.get(x.after, 0) > limit)
+                self._own |= {value: self._bit() for value in late}
             if isinstance(node, Lookahead) or node in self.fused_takes:
                 continue
             if isinstance(node, Effect):

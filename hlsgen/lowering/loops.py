@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hlsgen import dataflow as df
 from hlsgen.ir.effects import Take
-from hlsgen.ir.graph import Constant, Region, Value
+from hlsgen.ir.graph import TRUE, Constant, Region, Value
 from hlsgen.ir.lookahead import Guess
 from hlsgen.ir.structure import Loop, captures
 from hlsgen.lowering.bundles import Bundle
@@ -110,6 +110,15 @@ class LoopBuilder:
                 datapath.state.optional[len(datapath.inputs)] = take.when
                 datapath.inputs.append(body.add(head).output)
             datapath.inputs += [self._entry(members)] if has_entry else []
+        if self.loop.repeat != TRUE and not all(x.may_prefetch for x in heads.values()):
+            self._offer_after_taking(datapaths[body.control])
+
+    def _offer_after_taking(self, datapath: df.Datapath) -> None:
+        """Else the next get could have its state token while this item is still in the stream."""
+        offered, datapath.outputs = datapath.outputs, []
+        inputs = [datapath.add_output(df.Channel())]
+        place = self.loop.location
+        self.body.add(df.Buffer(inputs=inputs, outputs=offered, location=place))
 
     def _branch(self, scope: Scope, values: list[Value]) -> df.Branch:
         tags = [self.tag] if self.loop.interleave else []

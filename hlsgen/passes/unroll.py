@@ -10,16 +10,17 @@ from dataclasses import replace
 
 from hlsgen import limits
 from hlsgen.analysis.banking import padded
-from hlsgen.analysis.ranges import Ranges
+from hlsgen.analysis.ranges import Ranges, step_of
 from hlsgen.errors import Refused
 from hlsgen.ir import operations as op
 from hlsgen.ir.directives import FULLY
 from hlsgen.ir.effects import Effect
-from hlsgen.ir.graph import FALSE, Compute, Constant, Node, Region, Value
+from hlsgen.ir.graph import FALSE, Compute, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.structure import Conditional, Loop, clone
 from hlsgen.passes.parallel.editor import Editor
 from hlsgen.passes.parallel.lanes import Unrolling, can_mask, unroll_loops
 from hlsgen.passes.program import Program
+from hlsgen.passes.streams.headers import header_loops
 from hlsgen.target.options import Options
 
 _SHORT_TRIPS = 4
@@ -35,10 +36,11 @@ def unroll(program: Program) -> bool:
     function, options, ranges = program.function, program.options, program.ranges
     changed = False
     chosen: dict[Loop, tuple[int, bool]] = {}
-    size = _size(function.body)
+    size, copying = _size(function.body), header_loops(program)
     for loop in _candidates(function.body):
         trips = ranges.trips.get(loop)
-        factor = _factor(loop, trips, _most_trips(loop, ranges), options)
+        most = _most_trips(loop, ranges)
+        factor = most if most and loop in copying else _factor(loop, trips, most, options)
         done = factor > 1 or loop.directives.unroll is not None
         if done and loop.directives.unroll != 1:
             loop.directives, changed = replace(loop.directives, unroll=1), True
@@ -141,14 +143,22 @@ def _weight(body: Region) -> int:
 def _repeat_body(loop: Loop, factor: int, exact: bool) -> None:
     original = Region(list(loop.body.nodes), loop.body.arguments, list(loop.body.results))
     nodes: list[Node] = loop.body.nodes
+    counters = [bool(step_of(variable)) for variable in loop.variables]
     repeat, *carried = original.results
+    finals = carried
     for _ in range(factor - 1):
         copy = clone(original, dict(zip(original.arguments, carried, strict=True)))
         if exact:
             nodes += copy.nodes
-            repeat, *carried = copy.results
+            repeat, *carried = _, *finals = copy.results
         else:
-            guard = Conditional(repeat, copy, Region(results=[FALSE, *carried]), loop.location)
+            afters = copy.results[1:]
+            guard = Conditional(repeat, copy, Region(results=[FALSE, *finals]), loop.location)
             nodes.append(guard)
-            repeat, *carried = (guard.define(Value(x.width, x.name)) for x in copy.results)
-    loop.body.results = [repeat, *carried]
+            repeat, *finals = (guard.define(Value(x.width, x.name)) for x in copy.results)
+            # The next copy runs only if this one did, so a counter there stays a constant.
+            carried = [
+                guard.add_choice(after, Undefined(after.width)) if is_counter else final
+                for after, final, is_counter in zip(afters, finals, counters, strict=True)
+            ]
+    loop.body.results = [repeat, *finals]

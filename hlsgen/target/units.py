@@ -131,9 +131,25 @@ def _gate_luts(node: Compute) -> float:
     return _widest(node) / (4 if any(isinstance(x, Constant) for x in node.inputs) else 1.5)
 
 
+def _possible_bits(value: Value, depth: int = 8) -> int:
+    """Those that may be 1, as far as a field that is being put in place shows that."""
+    node, everything = value.node, op.mask(value.width)
+    if not (depth and isinstance(node, Compute)):
+        return everything
+    if node.operation is op.SHL and isinstance(count := node.inputs[1], Constant):
+        return (
+            _possible_bits(node.inputs[0], depth - 1) << min(count.bits, value.width) & everything
+        )
+    if node.operation in (op.ZEXT, op.OR):
+        return reduce(operator.or_, (_possible_bits(x, depth - 1) for x in node.inputs))
+    return everything
+
+
 def _bitwise(function: Callable[..., Any]) -> Hardware:
     def build(node: Compute, _: Options) -> list[Step]:
-        return _expression(() if _by_constant(node) else (("logic", 2),), function)
+        left, right = map(_possible_bits, node.inputs)
+        is_free = _by_constant(node) or not left & right
+        return _expression(() if is_free else (("logic", 2),), function)
 
     return Hardware(build, _gate_luts)
 

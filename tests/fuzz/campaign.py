@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tests.fuzz import kernels, programs
 from tests.fuzz.dice import Dice
+from tests.fuzz.graphs import cases as graphs
 from tests.fuzz.oracle import TimedOut, Verdict, check
 from tests.fuzz.shapes import cases as shapes
 from tests.fuzz.shapes.nests import cases as nests
@@ -23,8 +24,9 @@ GENERATORS = {
     "python": {shapes.python_case: 4, kernels.python_case: 2, nests.python_case: 1},
     "c": {shapes.c_case: 9, programs.csmith_case: 1, nests.c_case: 2},
     "nests": {nests.python_case: 4, nests.c_case: 1},
+    "graphs": {graphs.python_case: 1},
 }
-"""For each language, and for affine nests in both, with their shares of its cases."""
+"""The generators of each campaign, with their shares of its cases."""
 _OBJECTS_PER_COLLECTION = 2_000_000
 _GRACE = 30
 """Seconds that a worker may overrun its own alarm, which native code does not hear."""

@@ -36,6 +36,10 @@ def data(dtype, shape, bound, seed):
         return (random.integers(-128, 128, shape) / 7).astype(dtype)
     return random.integers(0, bound or 1 << 64, shape, np.uint64).astype(dtype)
 
+def packets(items, seed):
+    ends = np.cumsum(np.random.default_rng(seed).integers(1, 7, len(items)))
+    return [packet for packet in np.split(items, ends) if len(packet)]
+
 def calls():
 {calls}
 

@@ -234,6 +234,7 @@ def _effect(results, call):
 def _outline(function):
     """All that a pass may change, in a form that is quick to make and to compare."""
     outline = [*function.body.results, *function.scratch.items(), function.is_crowded]
+    outline += (stream.depth for stream in function.streams)
     for node in function.body.walk():
         outline += vars(node).values()
         outline += node.inputs

@@ -10,6 +10,7 @@ their step, and no get lies between.
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import count
 
 import networkx as nx
 
@@ -23,6 +24,7 @@ from hlsgen.ir.subroutines import Invoke
 from hlsgen.ir.tasks import task_of
 from hlsgen.passes.program import Program
 from hlsgen.passes.streams.machine_loops import MachineLoop
+from hlsgen.passes.streams.relays import add_relays
 from hlsgen.passes.streams.steps import Block, Steps, certain_puts, within
 
 _MOST_STATES = 256
@@ -40,22 +42,37 @@ class _Maker:
         self._function = program.function
         nodes = list(self._function.body.walk())
         self._sites = Counter(filter(None, map(end_of, nodes)))
+        self._blocks = count(-1, -1)
         self._decoupled = {node.stream for node in nodes if isinstance(node, Request)}
 
-    def region(self, region: Region) -> bool:
+    def region(self, region: Region, is_in_loop: bool = False) -> bool:
         changed, nodes = False, []
         for node in region.nodes:
-            if isinstance(node, Loop) and (steps := self._plan(node)):
-                nodes += MachineLoop(node, steps).build()
+            if isinstance(node, Loop) and (replacement := self._replace(node, is_in_loop)):
+                nodes += replacement
                 changed = True
-                if (states := len(steps.states)) > 1:
-                    text = f"a state machine of {states} states, one a cycle"
-                    self._function.decisions.append(Decision(node.location, text))
-            else:
-                changed |= sum(map(self.region, node.regions)) > 0
-                nodes.append(node)
+                continue
+            for inner in node.regions:
+                changed |= self.region(inner, is_in_loop or isinstance(node, Loop))
+            nodes.append(node)
         region.nodes = nodes
         return changed
+
+    def _replace(self, nest: Loop, is_in_loop: bool) -> list[Node]:
+        if steps := self._plan(nest):
+            if (states := len(steps.states)) > 1:
+                text = f"a state machine of {states} states"
+                self._function.decisions.append(Decision(nest.location, text))
+            return MachineLoop(nest, steps).build()
+        if is_in_loop or nest.repeat != TRUE or not self._function.is_free_running:
+            return []
+        relays, tasks = add_relays(nest, self._function, next(self._blocks))
+        for task, relay in zip(tasks, relays, strict=False):
+            inputs = {node.stream for node in relay.body.walk() if isinstance(node, Get)}
+            task.if_true.nodes = MachineLoop(relay, Steps(relay, inputs)).build()
+        if tasks:
+            self.region(nest.body, is_in_loop=True)
+        return [*tasks]
 
     def _plan(self, nest: Loop) -> Steps | None:
         nodes = list(nest.body.walk())

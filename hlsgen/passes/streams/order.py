@@ -9,12 +9,13 @@ waits for the gets before it, unless it needs their items anyway.
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 from hlsgen.analysis.tasks import inner_channels
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Effect, Get, Load, Poll, Put, Request, StreamEnd, end_of
+from hlsgen.ir.effects import Access, Effect, Get, Load, Poll, Put, end_of
 from hlsgen.ir.graph import TOKEN, TRUE, Compute, Node, Value
-from hlsgen.ir.storage import Place
+from hlsgen.ir.storage import Place, Stream
 from hlsgen.ir.structure import Conditional, Loop, regions_of
 from hlsgen.ir.tasks import Task, task_of
 from hlsgen.passes.builder import Builder
@@ -45,6 +46,14 @@ def _forget_task_conditions(program: Program) -> bool:
     return changed
 
 
+@dataclass(frozen=True)
+class _LatestItem:
+    """Names the token of a stream's last get. Once a relay has passed that item, it has all."""
+
+    stream: Stream
+    is_relayed: bool
+
+
 class _Orderer:
     def __init__(self, program: Program) -> None:
         self._function, self._context = program.function, program.nesting.context
@@ -55,11 +64,11 @@ class _Orderer:
             for node in self._context
             if (end := end_of(node))
         }
-        self._may_wait_for_ever = [
-            StreamEnd(stream, reads=True)
+        self._may_wait_for_ever = {
+            stream: _LatestItem(stream.source or stream, stream.source is not None)
             for stream in self._function.streams
             if self._function.is_free_running and stream not in own
-        ]
+        }
         self._alone_in = self._find_lone_sites()
         self._before_loop: dict[Node, Value] = {}
         self._needs: dict[Value, frozenset[Value]] = defaultdict(frozenset)
@@ -77,7 +86,7 @@ class _Orderer:
 
     def run(self) -> None:
         self._before_loop = dict.fromkeys(self._alone_in[None], TOKEN)
-        keys = [*self._chains.values(), *self._may_wait_for_ever]
+        keys = [*self._chains.values(), *self._may_wait_for_ever.values()]
         carry(self._function.body, dict.fromkeys(keys, TOKEN), self._visit, self._enter)
 
     def _enter(self, loop: Loop, state: State[Hashable]) -> None:
@@ -92,13 +101,17 @@ class _Orderer:
         tokens = [node.after]
         if chain := self._chains.get(node):
             tokens.append(self._before_loop.get(node) or state[chain])
-        if _can_be_seen(node):
-            tokens += (x for end in self._may_wait_for_ever if (x := state[end]) not in needs)
+        if self._can_be_seen(node):
+            tokens += (
+                x for key in self._may_wait_for_ever.values() if (x := state[key]) not in needs
+            )
         builder = Builder(node.location)
         tokens = [token for token in dict.fromkeys(tokens) if token != TOKEN] or [TOKEN]
         node.after = builder.emit(op.JOIN, *tokens, width=0) if tokens[1:] else tokens[0]
         if chain:
             state[chain] = node.done
+        if isinstance(node, Get) and (key := self._may_wait_for_ever.get(node.stream)):
+            state[key] = node.done
         return [*builder.nodes, node]
 
     def _needed_by(self, node: Node) -> frozenset[Value]:
@@ -113,8 +126,8 @@ class _Orderer:
             self._needs[node.output] = needs
         return needs
 
-
-def _can_be_seen(node: Effect) -> bool:
-    """A load from outside counts, as it might else leave its array."""
-    is_outside = isinstance(node, Access) and node.memory.place is Place.OUTSIDE
-    return is_outside or isinstance(node, Put | Request)
+    def _can_be_seen(self, node: Effect) -> bool:
+        """A load from outside counts, as it might else leave its array."""
+        if isinstance(node, Access):
+            return node.memory.place is Place.OUTSIDE
+        return isinstance(node, Put) and node.stream in self._may_wait_for_ever

@@ -12,7 +12,7 @@ _SPARE_SLOTS = 16
 
 
 def size_channels(program: Program) -> bool:
-    depths = depths_for_any_call(program.function, program.nesting)
+    depths = depths_for_any_call(program.function, program.nesting, program.ranges.trips)
     for stream, depth in depths.items():
         stream.depth = min(depth + _SPARE_SLOTS, limits.DEPTH)
     return bool(depths)

@@ -1,0 +1,1 @@
+"""Random graphs of tasks, and state machines."""
