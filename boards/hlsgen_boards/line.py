@@ -34,6 +34,9 @@ class Line:
     def order(self, operation: Operation) -> None:
         self._exchange(operation)
 
+    def commit(self, region: int, position: int) -> None:
+        self._exchange(Operation.COMMIT, region, position)
+
     def write(self, region: int, offset: int, data: bytes) -> None:
         for start, size in _pieces(len(data)):
             self._exchange(

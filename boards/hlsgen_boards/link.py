@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from numbers import Real
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,8 +15,11 @@ from hlsgen_boards import protocol
 from hlsgen_boards.errors import BadUsage, CallTimeout, LinkFailed
 from hlsgen_boards.line import Line, Serial, patience
 from hlsgen_boards.protocol import Operation, Region, State
+from hlsgen_boards.traffic import Traffic
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, Span
 
+QUIET = 0.02
+"""Seconds for which a free-running kernel must show no sign of work before it is stopped."""
 _LONGEST_PAUSE = 0.05
 
 
@@ -30,6 +34,7 @@ class Link:
 
     `port` is a device name, a pyserial URL, or an open port whose reads time out, which stays the
     caller's to close. A call may compute for `timeout` seconds, or for ever if that is None.
+    That time begins again with each item that a stream moves.
     """
 
     def __init__(
@@ -70,22 +75,36 @@ class Link:
         """Resets the kernel, and not its arrays."""
         self._line.order(Operation.ABORT)
 
-    def call(self, inputs: Mapping[str, int], memories: Mapping[str, Sequence[Span]]) -> Outcome:
-        """Runs the kernel once. Spans change only if the whole call succeeds.
+    def call(
+        self,
+        inputs: Mapping[str, int],
+        memories: Mapping[str, Sequence[Span]],
+        streams: Mapping[str, list[int]] = MappingProxyType({}),
+        *,
+        expected: Mapping[str, int] = MappingProxyType({}),
+        quiet: float = QUIET,
+    ) -> Outcome:
+        """Runs the kernel once. Spans and streams change only if the whole call succeeds.
 
         An input may be signed or unsigned. A span is whole elements, at a byte offset in its array.
+        A stream is unsigned items: those taken are removed, and those put are appended.
+
+        A free-running kernel starts from reset. It is stopped once each output has given at least
+        its `expected` count of items, and it has not taken, put or stored for `quiet` seconds.
         """
         arguments = self._pack(inputs)
         spans = self._place(memories)
+        traffic = Traffic(self._line, self._ports, streams, expected)
         # What an earlier call left behind, perhaps one that was interrupted.
-        if (state := self._state()) != State.IDLE:
-            self._line.order(Operation.RELEASE if state == State.DONE else Operation.ABORT)
+        if (state := self._state()) != State.IDLE or self._ports.streams:
+            self._line.order(Operation.ABORT if state == State.RUNNING else Operation.RELEASE)
         self._line.write(Region.SCALARS, 0, arguments)
         sent = [span.data.tobytes() for _, _, span in spans]
         for (region, _, span), data in zip(spans, sent, strict=True):
             self._line.write(region, span.address, data)
+        traffic.fill()
         self._line.order(Operation.START)
-        self._wait()
+        self._serve(traffic, quiet)
         outcome = self._outcome()
         changes = [
             (port, span, old, self._line.read(region, span.address, len(old)))
@@ -96,30 +115,49 @@ class Link:
             raise _board_was_reset()
         for change in changes:
             _update(*change)
+        traffic.update()
         return outcome
 
     def _state(self) -> int:
-        status = self._line.read(Region.STATUS, 0, 1 + protocol.FINGERPRINT_BYTES)
-        if status[1:] != self._fingerprint:
+        return self._status()[0]
+
+    def _status(self) -> tuple[int, bytes]:
+        """The state, and the kernel's position in each ring, which is final if that is `DONE`."""
+        status = self._line.read(Region.STATUS, 0, protocol.status_size(self._ports))
+        if not status.startswith(self._fingerprint, 1):
             raise LinkFailed(
                 f"the board on {self._name} holds another kernel, or one built with other options",
                 "build this one and load it with --program",
             )
-        return status[0]
+        return status[0], status[1 + protocol.FINGERPRINT_BYTES :]
 
-    def _wait(self) -> None:
-        began = time.monotonic()
-        while (state := self._state()) == State.RUNNING:
-            waited = time.monotonic() - began
-            if self.timeout is not None and waited > self.timeout:
+    def _serve(self, traffic: Traffic, quiet: float) -> None:
+        """Gives every stream its turn, again and again, until the call is over."""
+        progress, activity = _Stillness(), _Stillness()
+        while self._exchange(traffic) == State.RUNNING:
+            stalled = progress.seconds(traffic.progress)
+            # The cycle count is what shows a store.
+            stamp = self._outcome().cycles if self._ports.is_free_running else 0
+            still = activity.seconds((traffic.moved, stamp))
+            if self._ports.is_free_running and traffic.is_complete and still is not None:
+                if still >= quiet:
+                    self._line.order(Operation.STOP)
+                    continue
+            elif self.timeout is not None and (stalled or 0) > self.timeout:
                 self._line.order(Operation.ABORT)
-                raise CallTimeout(
-                    f"the kernel did not finish in {self.timeout:g} s, and has been reset",
-                    "check that it ends on these arguments, or allow it longer",
-                )
-            time.sleep(min(waited / 10, _LONGEST_PAUSE))
-        if state != State.DONE:
+                raise _timed_out(self.timeout, traffic)
+            time.sleep(min((still or 0) / 10, _LONGEST_PAUSE))
+
+    def _exchange(self, traffic: Traffic) -> int:
+        """Moves all the items that can move now. Gives the state."""
+        state, positions = self._status()
+        if state not in (State.RUNNING, State.DONE):
             raise _board_was_reset()
+        traffic.note(positions)
+        traffic.drain()
+        if state == State.RUNNING:
+            traffic.fill()
+        return state
 
     def _outcome(self) -> Outcome:
         sizes = [protocol.CYCLES_BYTES, *(protocol.size([port]) for port in self._ports.results)]
@@ -157,6 +195,21 @@ class Link:
         return placed
 
 
+class _Stillness:
+    """Watches a value."""
+
+    def __init__(self) -> None:
+        self._value: object = None
+        self._since = 0.0
+
+    def seconds(self, value: object) -> float | None:
+        """How long it has been the same, or None if it has just changed."""
+        if value == self._value:
+            return time.monotonic() - self._since
+        self._value, self._since = value, time.monotonic()
+        return None
+
+
 def _open(port: str, baud: int) -> serial.Serial:
     try:
         wait = patience(baud)
@@ -166,6 +219,13 @@ def _open(port: str, baud: int) -> serial.Serial:
         # pyserial's own text names the port twice more, around the system's reason.
         reason = getattr(error.__context__, "strerror", None) or error
         raise BadUsage(f"cannot open {port}: {reason}", remedy) from error
+
+
+def _timed_out(seconds: float, traffic: Traffic) -> CallTimeout:
+    reason = f"the kernel did not finish in {seconds:g} s, and has been reset"
+    if items := traffic.describe():
+        reason += f"; it had {items}"
+    return CallTimeout(reason, "check that it ends on these arguments, or allow it longer")
 
 
 def _board_was_reset() -> LinkFailed:

@@ -6,7 +6,7 @@ from binascii import crc_hqx
 from collections.abc import Iterable
 
 from hlsgen_boards.errors import BadUsage
-from hlsgen_rtl.ports import KernelPorts, ScalarPort
+from hlsgen_rtl.ports import KernelPorts, ScalarPort, StreamPort
 
 VERSION = 1
 BAUD = 115200
@@ -24,6 +24,11 @@ MAX_TRANSFER = 256
 FINGERPRINT_BYTES = 8
 CYCLES_BYTES = 6
 
+SLOTS = 256
+"""In a stream's ring. A position is then one byte, which cannot change while it is being read."""
+PLANE = 2 * SLOTS
+"""Byte `n` of the items lies from offset `n * PLANE`, twice over, so a transfer may wrap round."""
+
 
 class Operation(enum.IntEnum):
     """Each has the same effect twice as once, so any request can be sent again."""
@@ -33,9 +38,13 @@ class Operation(enum.IntEnum):
     START = 3
     """Starts a call if the state is `IDLE`."""
     RELEASE = 4
-    """Takes the state from `DONE` to `IDLE`."""
+    """Takes the state from `DONE` to `IDLE`. Empties the rings, unless it is `RUNNING`."""
     ABORT = 5
-    """Resets the kernel, which makes the state `IDLE`."""
+    """Resets the kernel and empties the rings, which makes the state `IDLE`."""
+    COMMIT = 6
+    """Sets the host's position in a ring to the offset. With no payload, it is whole or void."""
+    STOP = 7
+    """Takes a free-running kernel from `RUNNING` to `DONE`."""
 
 
 class State(enum.IntEnum):
@@ -46,19 +55,18 @@ class State(enum.IntEnum):
 
 class Region(enum.IntEnum):
     STATUS = 0
-    """The state, then the fingerprint."""
+    """The state, the fingerprint, then the kernel's position in each ring."""
     SCALARS = 1
     """Written: the inputs. Read: the cycle count, then the results. Each is whole bytes."""
     FIRST_ARRAY = 2
+    """The streams follow the arrays."""
 
 
 def check_ports(ports: KernelPorts) -> None:
     """Refuses a kernel that the shell cannot hold."""
-    if ports.streams:
-        reason = f"a board has nothing to connect to the stream {ports.streams[0].name}"
-        raise BadUsage(reason, "pass the data in an array")
-    if len(ports.memories) > 256 - Region.FIRST_ARRAY:
-        raise BadUsage(f"{len(ports.memories)} arrays are too many for a board", "merge some")
+    if (count := len(ports.memories) + len(ports.streams)) > 256 - Region.FIRST_ARRAY:
+        what = "arrays and streams" if ports.streams else "arrays"
+        raise BadUsage(f"{count} {what} are too many for a board", "merge some")
     for port in ports.memories:
         if port.protocol != "ram":
             raise BadUsage(f"on a board, {port.name} must have RAM ports", "use --memory ram")
@@ -74,6 +82,19 @@ def fingerprint(ports: KernelPorts, identity: bytes) -> bytes:
 def size(ports: Iterable[ScalarPort]) -> int:
     """The bytes that scalars take in `Region.SCALARS`."""
     return sum((port.width + 7) // 8 for port in ports)
+
+
+def status_size(ports: KernelPorts) -> int:
+    return 1 + FINGERPRINT_BYTES + len(ports.streams)
+
+
+def stream_regions(ports: KernelPorts) -> Iterable[tuple[int, StreamPort]]:
+    return enumerate(ports.streams, Region.FIRST_ARRAY + len(ports.memories))
+
+
+def planes(port: StreamPort) -> int:
+    """The bytes in an item."""
+    return (port.item_width + 7) // 8
 
 
 def checked(data: bytes) -> bytes:

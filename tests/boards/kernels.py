@@ -3,7 +3,7 @@
 from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import wiring
 
-from hlsgen_rtl.ports import Circuit, KernelPorts, MemoryPort, ScalarPort, Span
+from hlsgen_rtl.ports import Circuit, KernelPorts, MemoryPort, ScalarPort, Span, StreamPort
 
 
 def circuit(name, ports, describe):
@@ -36,6 +36,27 @@ def wires(*widths):
             m.d.comb += getattr(k, y.name).eq(~getattr(k, x.name))
 
     return circuit("wires", KernelPorts(inputs, results), describe)
+
+
+def relay(width, has_last=False):
+    """Free-running: wires from the stream `i` to the stream `o`."""
+    i, o = StreamPort("i", width, True, has_last), StreamPort("o", width, False, has_last)
+
+    def describe(m, k):
+        m.d.comb += [k.o.valid.eq(k.i.valid), k.i.ready.eq(k.o.ready), o.item(k).eq(i.item(k))]
+
+    return circuit("relay", KernelPorts(streams=(i, o), is_free_running=True), describe)
+
+
+def counter():
+    """Free-running: puts 0, 1, 2 and so on to the stream `o`, for ever."""
+
+    def describe(m, k):
+        m.d.comb += k.o.valid.eq(1)
+        m.d.sync += k.o.payload.eq(k.o.payload + k.o.ready)
+
+    ports = KernelPorts(streams=(StreamPort("o", 8, False),), is_free_running=True)
+    return circuit("counter", ports, describe)
 
 
 def increment(width, depth, strobes=None, lanes=1):

@@ -1,9 +1,21 @@
 """A board in simulation, to give to `Link` in place of a serial port."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
+from hlsgen_boards.protocol import BAUD, ESCAPE, FLAG
 from hlsgen_boards.shell import Shell
 from hlsgen_sim import CompiledDesign
+
+FAULTS = {
+    "dropped": lambda byte: [],
+    "doubled": lambda byte: [byte, byte],
+    "low bit flipped": lambda byte: [byte ^ 1],
+    "inverted": lambda byte: [byte ^ 0xFF],
+    "made a flag": lambda byte: [FLAG],
+    "made an escape": lambda byte: [ESCAPE],
+}
 
 
 def waveform(data, divisor):
@@ -47,7 +59,7 @@ class SimulatedBoard:
         self._unfinished = np.zeros(0, np.uint8)
         self._arrived = bytearray()
         self.to_board, self.to_host = {}, {}
-        self.bytes_to_board = self.bytes_to_host = 0
+        self.bytes_to_board = self.bytes_to_host = self._cycles = 0
 
     def write(self, data):
         first, self.bytes_to_board = self.bytes_to_board, self.bytes_to_board + len(data)
@@ -67,10 +79,20 @@ class SimulatedBoard:
     def drive(self, levels):
         """Runs a cycle for each level of `rx`. Tells whether a byte came out."""
         tx = self._run(levels)
+        self._cycles += len(levels)
         data, self._unfinished = decode(np.concatenate([self._unfinished, tx]), self._divisor)
         first, self.bytes_to_host = self.bytes_to_host, self.bytes_to_host + len(data)
         self._arrived += _damaged(data, first, self.to_host)
         return bool(data)
+
+    def keep_time(self, monkeypatch):
+        """Has the host tell the time by this board's clock, so that no test depends on load."""
+        hertz = BAUD * self._divisor
+        clock = SimpleNamespace(
+            monotonic=lambda: self._cycles / hertz,
+            sleep=lambda seconds: self.drive(np.ones(1 + int(seconds * hertz), np.uint8)),
+        )
+        monkeypatch.setattr("hlsgen_boards.link.time", clock)
 
     def reset(self):
         self._design.reset()

@@ -13,16 +13,7 @@ from hlsgen_boards.link import Link
 from hlsgen_boards.protocol import ESCAPE, FLAG
 from hlsgen_rtl.ports import KernelPorts, MemoryPort, Span, StreamPort
 from tests.boards.kernels import increment, ram, spans, wires
-from tests.boards.simulated import SimulatedBoard
-
-FAULTS = {
-    "dropped": lambda byte: [],
-    "doubled": lambda byte: [byte, byte],
-    "low bit flipped": lambda byte: [byte ^ 1],
-    "inverted": lambda byte: [byte ^ 0xFF],
-    "made a flag": lambda byte: [FLAG],
-    "made an escape": lambda byte: [ESCAPE],
-}
+from tests.boards.simulated import FAULTS, SimulatedBoard
 
 
 def connect(circuit, divisor=4, **options):
@@ -214,7 +205,7 @@ def test_bad_arguments_are_refused_before_anything_is_sent():
     [
         (KernelPorts(memories=(ram("a", 8, None),)), "--depth a=N"),
         (KernelPorts(memories=(MemoryPort("a", "port", 4, 8, True, False),)), "--memory ram"),
-        (KernelPorts(streams=(StreamPort("s", 8, True),)), "stream s"),
+        (KernelPorts(streams=(StreamPort("s", 8, True),) * 255), "255 arrays and streams"),
     ],
 )
 def test_kernels_that_no_shell_can_hold(ports, message):
