@@ -19,11 +19,14 @@ from hlsgen.report.figures import Figures, Share
 from hlsgen.report.fit import check_fits
 from hlsgen_boards import bitstream, catalogue, devices, synthesis
 from hlsgen_boards.errors import BoardError, MissedTiming
-from hlsgen_boards.link import Link
+from hlsgen_boards.link import QUIET, Link, Outcome
 from hlsgen_rtl.axi.kernel import REGISTERS_NAME, AxiKernel, manager_name
 from hlsgen_rtl.verilog import to_verilog
 
 Progress = Callable[[str], None] | None
+
+_LONGEST_QUIET = 10.0
+"""With no timeout, the seconds after which wrong arrays are no longer put down to a slow kernel."""
 
 
 @contextmanager
@@ -155,22 +158,61 @@ def build(
     return replace(_figures(compiled, result), bitstream=result.bitstream)
 
 
+def _check_is_repeatable(compiled: Compiled) -> None:
+    for stream, full in compiled.interface.answers:
+        raise Refused(
+            f"a call on a board cannot be checked, as the answers of "
+            f"`{stream.name}.{'full' if full else 'empty'}()` depend on timing",
+            compiled.function.location,
+            "check the kernel with `hlsgen sim`, or let it wait in `get` and `put`",
+        )
+
+
 class BoardExecutor:
     def __init__(self, compiled: Compiled, port: Any, timeout: float | None) -> None:
         _check_fits_a_shell(compiled)
+        _check_is_repeatable(compiled)
         self._compiled = compiled
         self.cycles = 0
         with _as_our_errors():
             self._link = Link(port, compiled.interface.ports, _identity(compiled), timeout)
 
     def __call__(self, call: Call) -> list[int]:
-        compiled = self._compiled
-        with _as_our_errors():
-            outcome = self._link.call(
-                inputs_of(compiled, call), memories_of(compiled, call, exact=True)
-            )
+        is_free_running = self._compiled.interface.ports.is_free_running
+        outcome = self._run_until_settled(call) if is_free_running else self._run(call)
         self.cycles = outcome.cycles
         return outcome.results
+
+    def _run(self, call: Call, quiet: float = QUIET) -> Outcome:
+        compiled = self._compiled
+        names = {x.name: port.name for x, port in compiled.interface.streams.items()}
+        with _as_our_errors():
+            return self._link.call(
+                inputs_of(compiled, call),
+                memories_of(compiled, call, exact=True),
+                {port: call.streams[name] for name, port in names.items()},
+                expected={port: call.puts[x] for x, port in names.items() if x in call.puts},
+                quiet=quiet,
+            )
+
+    def _run_until_settled(self, call: Call) -> Outcome:
+        """A free-running kernel may compute unseen for any time before its last store.
+
+        Its arrays can be read only once it is stopped. If they are wrong, that may have been too
+        soon, so it runs again with more time. Each run starts from reset.
+        """
+        memory = [span.data.tobytes() for span in call.memory]
+        streams = {name: items.copy() for name, items in call.streams.items()}
+        quiet, longest = QUIET, self._link.timeout or _LONGEST_QUIET
+        while True:
+            outcome = self._run(call, quiet)
+            if quiet >= longest or call.arrays_agree():
+                return outcome
+            quiet = min(8 * quiet, longest)
+            for span, data in zip(call.memory, memory, strict=True):
+                span.data[:] = data
+            for name, items in streams.items():
+                call.streams[name][:] = items
 
     def reset(self) -> None:
         """Static variables start afresh, as those of a new software run do."""

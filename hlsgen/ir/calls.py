@@ -25,6 +25,10 @@ class Call:
     """What `full` of each channel gave, or else `empty`. An executor that can tell sets it."""
     hindrance: Callable[[], Error | None] = lambda: None
     """What else than its inputs' end has stopped a free-running kernel, if anything."""
+    puts: dict[str, int] = field(default_factory=dict)
+    """The items that software put to each output, if it ran first. A board cannot see the end."""
+    arrays_agree: Callable[[], bool] = lambda: True
+    """Whether `memory` is now as software left it, if that ran first."""
 
 
 Executor = Callable[[Call], list[int]]

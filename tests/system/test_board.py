@@ -1,11 +1,13 @@
 """Compiled kernels behind the real host code and a simulated shell."""
 
 import json
+from collections import deque
 
 import numpy as np
 import pytest
 
 import hlsgen
+from hlsgen import Array, InPackets, InStream, OutPackets, OutStream, i16, i32, u8, u32
 from hlsgen.api import hardware
 from hlsgen.cli import main
 from tests.boards.simulated import SimulatedBoard
@@ -93,3 +95,157 @@ def test_an_array_of_unknown_size_and_an_unknown_board_are_refused(tmp_path):
         hlsgen.compile(first, board="icebreaker").build(tmp_path)
     with pytest.raises(hlsgen.Error, match="no board named"):
         hlsgen.compile(first, board="icebraker")
+
+
+@pytest.fixture
+def connect(monkeypatch):
+    def connect(kernel, timeout=10):
+        design = hlsgen.compile(kernel, board="icebreaker")
+        board = board_with(design)
+        board.keep_time(monkeypatch)
+        return design, design.connect(board, timeout)
+
+    return connect
+
+
+def test_a_long_stream_loses_nothing_and_each_call_starts_from_reset(connect):
+    @hlsgen.kernel
+    def smooth(samples: InStream[i16], out: OutStream[i16], shift: u8) -> None:
+        level: i32 = 0
+        for x in samples:
+            level += (x - level) >> shift
+            out.put(level)
+
+    design, on_board = connect(smooth)
+    samples = np.random.default_rng(1).integers(-(2**15), 2**15, 2000, np.int16)
+    for length, shift in (2000, 2), (100, 1):
+        out, expected = [], []
+        smooth(samples[:length], expected, shift)
+        on_board(samples[:length], out, shift)
+        assert out == expected
+    assert on_board.cycles == design.simulate(samples[:100], [], 1).cycles
+
+
+def test_packets(connect):
+    @hlsgen.kernel
+    def checksum(frames: InPackets[u8], out: OutPackets[u8]) -> None:
+        while True:
+            total: u8 = 0
+            for byte in frames.packet():
+                total += byte
+                out.put(byte)
+            out.put(total, last=True)
+
+    frames, out = [b"a", bytes(range(256)) * 2, b"~}"] * 2, []
+    connect(checksum)[1](frames.copy(), out)
+    assert out == [[*frame, sum(frame) % 256] for frame in frames]
+
+
+def test_items_that_a_call_leaves_do_not_reach_the_next(connect):
+    @hlsgen.kernel
+    def sums(items: InStream[i16], out: OutStream[i32], n: i16) -> i32:
+        total: i32 = 0
+        for _ in range(n):
+            total += items.get()
+            out.put(total)
+        return total
+
+    design, on_board = connect(sums)
+    items, out = deque(range(1000)), []
+    assert on_board(items, out, 300) == sum(range(300))
+    assert list(items) == list(range(300, 1000))
+    assert on_board(items, out, 0) == 0
+    assert on_board([-5, -6, -7], out, 2) == -11
+    assert out == [*np.cumsum(range(300)), -5, -11]
+    assert on_board.cycles == design.simulate([-5, -6, -7], [], 2).cycles
+
+
+@pytest.mark.parametrize("lengths", [(900, 300), (300, 900), (0, 5)])
+def test_two_inputs_of_unequal_length_and_two_outputs(connect, lengths):
+    @hlsgen.kernel
+    def mix(a: InStream[i16], b: InStream[i16], sums: OutStream[i32], odd: OutStream[i16]) -> None:
+        while True:
+            x, y = a.get(), b.get()
+            sums.put(x + y)
+            if x & 1:
+                odd.put(y)
+
+    sums, odd = [], []
+    connect(mix)[1](list(range(lengths[0])), [-x for x in range(0, 3 * lengths[1], 3)], sums, odd)
+    assert sums == [-2 * x for x in range(min(lengths))]
+    assert odd == [-3 * x for x in range(1, min(lengths), 2)]
+
+
+def test_a_free_running_kernel_whose_only_output_is_an_array(connect):
+    @hlsgen.kernel
+    def tally(items: InStream[u8], h: Array[i16, 8]) -> None:
+        for x in items:
+            h[x & 7] += 1
+
+    design, on_board = connect(tally)
+    h = np.arange(8, dtype=np.int16)
+    on_board(bytes(range(200)) * 4, h)
+    on_board(bytes(50), h)
+    assert h.tolist() == [150, *range(101, 108)]
+    assert on_board.cycles == design.simulate(bytes(50), h).cycles
+
+
+def scramble(rounds):
+    x = 1
+    for i in range(rounds):
+        x = (x + (x >> 3) ^ i) % 2**32
+    return x
+
+
+def test_an_item_or_a_store_that_comes_after_a_long_silence(connect):
+    @hlsgen.kernel
+    def slow(rounds: InStream[i32], out: OutStream[u32], kept: Array[u32, 1]) -> None:
+        for n in rounds:
+            x: u32 = 1
+            for i in range(n):
+                x = x + (x >> 3) ^ i
+            if n & 1:
+                out.put(x)
+            else:
+                kept[0] += x
+
+    design, on_board = connect(slow)
+    out, kept = [], np.zeros(1, np.uint32)
+    on_board([70_001], out, kept)
+    assert on_board.cycles == design.simulate([70_001], [], kept).cycles
+    on_board([2, 3, 40_000], out, kept)
+    assert out == [scramble(70_001), scramble(3)]
+    assert kept[0] == (scramble(2) + scramble(40_000)) % 2**32
+
+
+def test_a_board_that_stores_or_puts_the_wrong_thing_is_noticed(monkeypatch):
+    def copier(bias, extra):
+        @hlsgen.kernel
+        def copy(items: InStream[u8], out: OutStream[u8], last: Array[u8, 1]) -> None:
+            for x in items:
+                last[0] = x + bias
+                for _ in range(x + extra):
+                    out.put(x)
+
+        return hlsgen.compile(copy, board="icebreaker")
+
+    design = copier(0, 0)
+    monkeypatch.setattr(hardware, "_identity", lambda compiled: b"")
+    for faulty, message in [
+        (copier(1, 0), r"`last\[0\]` is 4 in the circuit"),
+        (copier(0, 1), "put to `out` is 4 in the circuit"),
+        (copier(0, -1), "put 2 of an expected 3 to out"),
+    ]:
+        board = board_with(faulty)
+        board.keep_time(monkeypatch)
+        with pytest.raises(hlsgen.Error, match=message):
+            design.connect(board, 0.2)([3], [], np.zeros(1, np.uint8))
+
+
+def test_a_kernel_that_polls_cannot_be_called():
+    @hlsgen.kernel
+    def is_idle(items: InStream[u8]) -> bool:
+        return items.empty()
+
+    with pytest.raises(hlsgen.Error, match=r"`items.empty\(\)` depend on timing"):
+        hlsgen.compile(is_idle, board="icebreaker").connect("loop://")

@@ -78,6 +78,14 @@ class PythonSource:
             outcome, arrays, streams = run(overlapping)
         else:
             outcome, arrays, streams = run(overlapping)
+            outputs = (x for x in streams if not given.stream_type(x).is_input)
+            call.puts = {x: len(streams[x]) - len(given.streams[x]) for x in outputs}
+            call.arrays_agree = lambda: (
+                not any(
+                    differing(arrays[name].data, actual).any()
+                    for name, actual in image.read_back(memory, call.sizes).items()
+                )
+            )
             results = execute(call)
 
         def last_store(name: str, place: tuple[int, ...]) -> Location | None:
