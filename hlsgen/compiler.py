@@ -23,19 +23,20 @@ from hlsgen.ir.verifier import verify
 from hlsgen.lowering.bursts import allow_long_bursts
 from hlsgen.lowering.connect import connect
 from hlsgen.lowering.pipeline import STEPS, place_buffers, scheduled_graph
-from hlsgen.lowering.rates import LoopReport, report_loops
+from hlsgen.lowering.rates import LoopReport, report_together
 from hlsgen.lowering.trials import SAVINGS, choose_plan
 from hlsgen.passes.pipeline import OPTIONAL, PASSES, run_passes
 from hlsgen.passes.program import Program
+from hlsgen.scheduling.calls import overlap_calls
 from hlsgen.scheduling.plan import Refusal
-from hlsgen.target.options import Options, choose
+from hlsgen.target.options import OVERLAP_CALLS, Options, choose
 from hlsgen_rtl.ports import Circuit
 
 Observer = Callable[[str, Function | df.Graph], None]
 """Sees the program after each stage, by name. It must not change it."""
 
 STAGES = ("structure", *PASSES, "lower", *STEPS, "connect")
-MAY_BE_DISABLED = (*OPTIONAL, *SAVINGS)
+MAY_BE_DISABLED = (*OPTIONAL, *SAVINGS, OVERLAP_CALLS)
 _FRAMES_PER_LEVEL = 12
 """Room for what a pass's recursion takes for one loop or conditional."""
 
@@ -64,6 +65,8 @@ def compile_procedure(
         verify(function)
 
         allow_long_bursts(function, options)
+        if OVERLAP_CALLS not in options.disable and overlap_calls(Program(function, options)):
+            verify(function)
         program = Program(function, options)
         options = program.options
         progress("lower")
@@ -72,7 +75,7 @@ def compile_procedure(
             graph = scheduled_graph(program, plan, observe)
         place_buffers(graph, options)
         observe("buffer", graph)
-        loops = report_loops(graph, dynamic)
+        loops = report_together(graph, program, dynamic)
         connect(graph)
         observe("connect", graph)
         verify_dataflow(graph)
@@ -104,6 +107,15 @@ class Compiled:
     def new_circuit(self, logs_polls: bool = False) -> Circuit:
         interface = self.interface.for_simulation() if logs_polls else self.interface
         return circuit_of(self.graph, interface, self.options, self.names, self.parts)
+
+    @property
+    def calls(self) -> LoopReport | None:
+        """If calls overlap, the loop that takes them."""
+        return self.loops[0] if self.graph.call_streams else None
+
+    @property
+    def source_loops(self) -> list[LoopReport]:
+        return [loop for loop in self.loops if loop is not self.calls]
 
     @cached_property
     def names(self) -> dict[df.Element, str]:

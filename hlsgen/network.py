@@ -28,6 +28,7 @@ class Queue:
         self.items: deque[Any] = deque() if items is None else items
         self.is_argument = items is not None
         self.room = room
+        self.may_grow = True
         self.is_polled = False
         self.writer: Task | None = None
         self.reader: Task | None = None
@@ -190,7 +191,8 @@ class Network:
         full = {
             task: wait.queue
             for task in self._tasks
-            if (wait := task.wait) and wait.queue and wait.is_full and wait.queue.room < most
+            if (wait := task.wait) and wait.queue and wait.is_full
+            if wait.queue.may_grow and wait.queue.room < most
         }
         writers = [task for task in full if task in self._awaited([task])]
         if not (writers := writers or list(filter(self.may_matter, full))):

@@ -75,6 +75,11 @@ class _Rehearsal(Interpreter):
     def _new_network(self) -> Network:
         return _TightNetwork(is_free_running=True)
 
+    def _begin(self, call: Call) -> None:
+        super()._begin(call)
+        for stream, queue in self._queues.items():
+            queue.may_grow = not (stream.source or stream.sink)
+
     def _spans(self, region: Region) -> list[list[Node]]:
         talkers = [x for x in region.nodes if any(map(end_of, Region([x]).walk()))]
         is_concurrent = sum(bool(node.regions) for node in talkers) > 1
@@ -97,7 +102,7 @@ def depths_for_any_call(
     frame = sum(math.prod(trips.get(x, 1) for x in (*nesting.context[y].loops, y)) for y in loops)
     least, most = _QUIET_ITERATIONS
     depths = _Blind(function, min(least + 3 * frame, most)).depths(Call(defaultdict(int)))
-    return {x: depth for x, depth in depths.items() if x.may_grow and depth < limits.DEPTH}
+    return {x: depth for x, depth in depths.items() if depth < limits.DEPTH}
 
 
 def _is_a_tree(function: Function, nesting: Nesting) -> bool:
@@ -128,6 +133,8 @@ class _Blind(_Rehearsal):
     def __init__(self, function: Function, quiet_iterations: int) -> None:
         super().__init__(function, quiet_iterations)
         self._queues = {stream: Queue(stream.depth) for stream in function.streams}
+        for stream, queue in self._queues.items():
+            queue.may_grow = stream.may_grow
         inputs = [stream for stream in function.streams if stream.ends is Ends.INPUT]
         self._paced = inputs if function.is_free_running and not inputs[1:] else []
         self._pacer = _PacedNetwork({self._queues[x] for x in _fed_by(self._paced, function)})
@@ -200,8 +207,8 @@ class _Blind(_Rehearsal):
 
 def _fed_by(inputs: list[Stream], function: Function) -> set[Stream]:
     """The channels of the outermost loops that read these, and so on."""
-    nesting, graph = Nesting(function), nx.DiGraph()
-    for node, context in nesting.context.items():
+    graph: nx.DiGraph = nx.DiGraph()
+    for node, context in Nesting(function).context.items():
         if (end := end_of(node)) and context.loops:
             pair = end.stream, context.loops[0]
             graph.add_edge(*(pair if end.reads else pair[::-1]))

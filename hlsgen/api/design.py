@@ -17,7 +17,7 @@ from hlsgen.ir.calls import Source
 from hlsgen.ir.storage import Array, Place
 from hlsgen.report.figures import Figures
 from hlsgen.report.summary import summary
-from hlsgen.target.options import Options
+from hlsgen.target.options import OVERLAP_CALLS, Options
 from hlsgen_rtl.axi import AxiKernel, c_header
 from hlsgen_rtl.verilog import component_to_verilog, to_verilog
 from hlsgen_sim import Outcome
@@ -66,6 +66,8 @@ class LoopRate:
     """How many invocations of the loop circulate at once."""
     static: bool = False
     """It is in a static region."""
+    varies: bool = False
+    """The data may make `ii` another."""
 
 
 def compile(
@@ -122,7 +124,8 @@ def options_for(options: dict[str, Any], board: str | None) -> Options:
     if all(isinstance(name, str) and "," not in name for name in aliases) and aliases:
         aliases = [aliases]
     groups = [group.split(",") if isinstance(group, str) else _listed(group) for group in aliases]
-    options = options | {"disable": _listed(options.get("disable", ())), "may_alias": groups}
+    disabled = [*_listed(options.get("disable", ())), *[OVERLAP_CALLS] * (board is not None)]
+    options = options | {"disable": disabled, "may_alias": groups}
     return Options(**options)
 
 
@@ -149,9 +152,17 @@ class Design:
 
     @property
     def loops(self) -> list[LoopRate]:
-        loops = self._compiled.loops
+        loops = self._compiled.source_loops
         return [
-            LoopRate(x.line, x.ii, x.limit.value, x.reason, x.invocations, x.is_static)
+            LoopRate(
+                x.line,
+                x.ii,
+                x.limit.value,
+                x.reason,
+                x.invocations,
+                x.is_static,
+                bool(x.depends_on),
+            )
             for x in loops
         ]
 

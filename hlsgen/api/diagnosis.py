@@ -89,13 +89,14 @@ def full_channel(
     if not full:
         return None
     depths = call.depths() if call else {}
+    full = {x.source or x.sink or x: place for x, place in full.items()}
     channel = next((x for x in depths if x in full), next(iter(full)))
     declared = f", at {channel.location}" if channel.location else ""
     remedy = f"raise its depth from {channel.depth}{declared}"
     if channel in depths and depths[channel] <= limits.DEPTH:
         others = (f", with {n:,} for `{x.name}`," for x, n in depths.items() if x is not channel)
         remedy += f": a depth of {depths[channel]:,}{''.join(others)} would have been enough"
-    if compiled.function.orderings or compiled.options.disable or channel not in depths:
+    if compiled.function.orderings or compiled.options.skips_passes or channel not in depths:
         remedy += f"{';' if channel in depths else ','} or {_free(compiled)}"
     reason = f"deadlock: channel `{channel.name}` is full, and nothing can empty it"
     return Deadlock(reason, full[channel], remedy)

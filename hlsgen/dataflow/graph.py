@@ -45,6 +45,11 @@ class Graph:
     def is_free_running(self) -> bool:
         return any(start.is_once for start in self.all(Start))
 
+    @property
+    def call_streams(self) -> list[Stream]:
+        """Start and done, if calls overlap."""
+        return [stream for stream in self.streams if stream.is_call]
+
     def invariants(self) -> set[Value]:
         """The values that stand still in registers for as long as they are needed."""
         held = (value for hold in self.all(Hold) for value in hold.held)

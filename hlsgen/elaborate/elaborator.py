@@ -99,7 +99,7 @@ class KernelComponent(wiring.Component):
             m.d.comb += [log.valid.eq(Cat(x for x, _ in polls).any()), log.payload.eq(polls[0][1])]
 
         may_start = ~Cat(w.restoring).any()
-        if interface.ports.is_free_running:
+        if interface.ports.is_free_running or graph.call_streams:
             m.d.comb += control.start.valid.eq(self.may_begin & may_start)
         else:
             m.d.comb += [
@@ -107,18 +107,18 @@ class KernelComponent(wiring.Component):
                 self.start_ready.eq(control.start.ready & may_start),
                 self.done_valid.eq(control.done.valid),
                 control.done.ready.eq(self.done_ready),
+                results.eq(control.done.payload),
             ]
         m.d.comb += [
             control.start.payload.eq(self._pins(interface.ports.inputs)),
             w.packed(None, arguments).eq(control.arguments),
-            results.eq(control.done.payload),
             control.working.eq(Cat(w.busy).any()),
         ]
         return m
 
     def _control(self, argument_width: int, result_width: int) -> CallControl:
-        if self._interface.ports.is_free_running:
-            return FreeRun(argument_width)
+        if self._interface.ports.is_free_running or self._graph.call_streams:
+            return FreeRun(argument_width, result_width)
         if any(region.is_kernel for region in self._graph.all(df.StaticRegion)):
             return DirectCall(argument_width, result_width)
         return CallControl(argument_width, result_width, registered=self._options.is_clocked)
@@ -133,6 +133,10 @@ class KernelComponent(wiring.Component):
         }
         interface = self._interface
         streams = {x: self._whole_items(port) for x, port in interface.streams.items()}
+        if calls := self._graph.call_streams:
+            start = _stream(self.start_valid, self.start_ready, self._pins(interface.ports.inputs))
+            done = _stream(self.done_valid, self.done_ready, self._pins(interface.ports.results))
+            streams |= zip(calls, (start, done), strict=True)
         logged = {x: y for x, y in interface.answers.items() if y in interface.ports.streams}
         return Outside(
             control, pins, streams, {x: getattr(self, y.name) for x, y in logged.items()}
@@ -141,8 +145,11 @@ class KernelComponent(wiring.Component):
     def _whole_items(self, port: StreamPort) -> stream.Interface:
         """The port, with `last` as the top bit of its payload."""
         pins: Any = getattr(self, port.name)
-        items = SimpleNamespace(valid=pins.valid, ready=pins.ready, payload=port.item(self))
-        return cast("stream.Interface", items)
+        return _stream(pins.valid, pins.ready, port.item(self))
+
+
+def _stream(valid: Signal, ready: Signal, payload: object) -> stream.Interface:
+    return cast("stream.Interface", SimpleNamespace(valid=valid, ready=ready, payload=payload))
 
 
 def circuit_of(
@@ -166,7 +173,9 @@ def circuit_of(
     component = KernelComponent(graph, interface, options, names, handshakes, parts)
     watched = {name: handshakes[channel] for channel, name in channels.items()}
     ends = {
-        x.stream.name: (x.receives[0], x.sends[0]) for x in graph.elements if type(x) is df.Fifo
+        x.stream.name: (x.receives[0], x.sends[0])
+        for x in graph.elements
+        if type(x) is df.Fifo and x.receives and x.sends
     }
     watched |= {links[link]: handshakes[link] for pair in ends.values() for link in pair}
     queues = {name: (links[into], links[out_of]) for name, (into, out_of) in ends.items()}

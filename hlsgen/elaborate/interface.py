@@ -75,7 +75,7 @@ def interface_of(graph: df.Graph, options: Options) -> Interface:
             x.has_last,
         )
         for x in graph.streams
-        if x.ends is not Ends.BOTH
+        if x.ends is not Ends.BOTH and not x.is_call
     }
     ports = KernelPorts(
         (*parameters.values(), *bases.values()),

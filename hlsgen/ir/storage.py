@@ -69,8 +69,12 @@ class Stream:
     """The top bit of an item says whether it ends a packet."""
     may_grow: bool = False
     """The user gave no depth."""
+    is_call: bool = False
+    """It is the start or the done port of a kernel whose calls overlap."""
     source: "Stream | None" = None
     """If a relay fills it: with some of this one's items, in order."""
+    sink: "Stream | None" = None
+    """If a relay empties it: into this one."""
 
 
 class MemoryKind(Enum):

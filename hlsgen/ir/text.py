@@ -35,7 +35,7 @@ from hlsgen.ir.tasks import Task
 
 _DECLARATIONS = {
     "array": ("size", "contents", "row_size"),
-    "stream": ("width", "depth", "has_last", "may_grow", "source"),
+    "stream": ("width", "depth", "has_last", "may_grow", "is_call", "source", "sink"),
     "memory": ("width", "address_width", "depth", "arrays", "shared", "contents", "fence"),
 }
 _LISTS = ("arrays", "checks")
@@ -158,7 +158,7 @@ class _Parser:
         def parse(name: str, text: str) -> Any:
             if name in ("memory", "stream", "arrays", "subroutine"):
                 return self.declared[name.removesuffix("s"), text]
-            if name == "source":
+            if name in ("source", "sink"):
                 return self.declared["stream", text]
             if name == "name":
                 return text

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -138,7 +138,7 @@ def _sequence(value: Any, verb: str, what: str, dimensions: int) -> Iterable[Any
     if not isinstance(value, (list, deque, tuple, np.ndarray, *flat)):
         kinds = "a list, a deque, bytes or an array" if flat else "a list of packets"
         raise BadArgument(f"{verb} {_a(value)}, but {what} takes {kinds}")
-    return value
+    return cast("Iterable[Any]", value)
 
 
 def _packets(items: Iterable[tuple[Any, bool]]) -> list[list[Any]]:

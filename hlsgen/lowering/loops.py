@@ -97,7 +97,8 @@ class LoopBuilder:
         for key, members in self.fused.items():
             datapath = datapaths[key]
             # A datapath that other tokens drive needs none to start from constants.
-            is_driven = datapath.inputs and type(datapath) is df.Datapath
+            is_driven = bool(datapath.inputs) and type(datapath) is df.Datapath
+            is_driven |= key == body.control and any(take.stream.is_call for take in heads)
             has_entry = not (
                 is_driven and all(isinstance(x, Constant) for x, _ in members.values())
             )

@@ -337,7 +337,7 @@ class _Lowering:
 
     def _head(self, take: Take) -> df.Head:
         stream = take.stream
-        is_unseen = stream.ends is Ends.BOTH or self.function.is_free_running
+        is_unseen = stream.ends is Ends.BOTH or stream.is_call or self.function.is_free_running
         is_alone = self.sites[StreamEnd(stream, reads=True)] == 1
         return df.Head(
             stream=stream,

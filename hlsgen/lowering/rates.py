@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from hlsgen import dataflow as df
 from hlsgen.dataflow.element import names_of
 from hlsgen.errors import Location
+from hlsgen.ir.storage import Ordering
+from hlsgen.lowering.limits import Explanation, Limit
+from hlsgen.lowering.neighbours import Bound, Neighbours
 from hlsgen.lowering.throughput import Edge, Throughput
-
-
-class Limit(StrEnum):
-    NONE = "none"
-    PORT = "port"
-    RECURRENCE = "recurrence"
-    MEMORY_ORDER = "memory order"
-    UNIT = "unit"
-    INNER_LOOP = "inner loop"
+from hlsgen.passes.program import Program
 
 
 @dataclass
@@ -31,21 +25,24 @@ class LoopReport:
     cycle: list[Edge]
     """The slowest way round it, if that is what sets its interval."""
     is_static: bool = False
+    depends_on: str = ""
+    """What in the data may make its interval another, if anything."""
 
     @property
     def line(self) -> int:
         return self.location.line if self.location else 0
 
 
-_Explanation = tuple[Limit, str, Location | None]
-
-
 def report_loops(graph: df.Graph, dynamic: Sequence[LoopReport] = ()) -> list[LoopReport]:
+    """Each by itself."""
+    return _report(Throughput(graph), dynamic)
+
+
+def _report(model: Throughput, dynamic: Sequence[LoopReport]) -> list[LoopReport]:
     """A schedule does not say what limits it, so `dynamic` does: the report without regions."""
-    model = Throughput(graph)
     intervals, critical = model.intervals(worst=True)
     reports = []
-    for number, loop in enumerate(graph.loops):
+    for number, loop in enumerate(model.graph.loops):
         ii, cycle = intervals[loop], critical.get(loop, [])
         _, busiest = max(model.busy(loop, intervals, worst=True), key=lambda pair: pair[0])
         why = _explain_cycle(cycle) if cycle else _explain_busy(busiest, ii, model.members[loop])
@@ -56,9 +53,54 @@ def report_loops(graph: df.Graph, dynamic: Sequence[LoopReport] = ()) -> list[Lo
     return reports
 
 
+def report_together(
+    graph: df.Graph, program: Program, dynamic: Sequence[LoopReport]
+) -> list[LoopReport]:
+    """The same, with what loops that run at once do to one another, and what the data may do."""
+    model = Throughput(graph)
+    neighbours, alone = Neighbours(model, program), model.intervals(worst=True)[0]
+    intervals, bounds = alone, dict[df.Loop, Bound]()
+    # Rates that cannot balance would push one another up for ever.
+    for _ in graph.loops:
+        if not (raised := neighbours.bounds(alone, intervals)):
+            break
+        bounds |= raised
+        model.least = {loop: bound.ii for loop, bound in bounds.items()}
+        intervals = model.intervals(worst=True)[0]
+    reports = dict(zip(graph.loops, _report(model, dynamic), strict=True))
+    for loop, (ii, (limit, reason, culprit)) in bounds.items():
+        if ii == intervals[loop]:
+            reports[loop] = replace(reports[loop], limit=limit, reason=reason, culprit=culprit)
+    best = model.best_intervals()
+    causes = {x: why for x in graph.loops if (why := _variation(x, model, best[x] < intervals[x]))}
+    causes = neighbours.uncertain(set(causes), intervals) | causes
+    for loop in reversed(graph.loops):
+        if loop in causes and loop.outer:
+            causes.setdefault(loop.outer, "a loop within it")
+    return [replace(x, depends_on=causes.get(loop, "")) for loop, x in reports.items()]
+
+
+def _variation(loop: df.Loop, model: Throughput, has_quicker_path: bool) -> str:
+    if any(inner.trips is None for inner in model.inner[loop]):
+        return "an inner loop's count"
+    if loop.period:
+        return ""
+    own = [element for element in model.members[loop] if element.loop is loop]
+    queued = (x.access[0] for x in own if x.access)
+    for memory in (x for x in queued if x.ordering not in (None, Ordering.IN_ORDER)):
+        return f"collisions in `{memory.name}`"
+    if loop.invocations > 1:
+        return "how many runs are in flight"
+    for emit in (x for x in own if isinstance(x, df.Emit) and x.slots > 1):
+        return f"how many items go to `{emit.stream.name}`"
+    if any(isinstance(x, df.MovingBound) for x in own):
+        return "the length of its work queue"
+    return "the path taken" if has_quicker_path else ""
+
+
 def _explain_busy(
     busiest: df.Loop | df.PortUse | df.Element, ii: int, members: list[df.Element]
-) -> _Explanation:
+) -> Explanation:
     if isinstance(busiest, df.Loop):
         reason = "an inner loop" + " (counted as one iteration)" * (busiest.trips is None)
         return Limit.INNER_LOOP, reason, busiest.location
@@ -72,7 +114,7 @@ def _explain_busy(
     return Limit.PORT, reason, min(filter(None, places), default=None)
 
 
-def _explain_cycle(cycle: list[Edge]) -> _Explanation:
+def _explain_cycle(cycle: list[Edge]) -> Explanation:
     sources = [edge.source for edge in cycle]
     for edge in cycle:
         if isinstance(access := edge.source, df.Access) and edge.channel is access.done:

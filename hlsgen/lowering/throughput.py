@@ -96,6 +96,8 @@ def _known_trips(loop: df.Loop) -> int:
 class Throughput:
     def __init__(self, graph: df.Graph, trips: Callable[[df.Loop], int] = _known_trips) -> None:
         self.graph, self.trips = graph, trips
+        self.least: Intervals = {}
+        """Bounds that come from outside a loop."""
         self.order = graph.in_order(lambda _, channel: not channel.producer.back_edge)
         self.into = {
             target: [
@@ -163,8 +165,8 @@ class Throughput:
             added = extra(edge)
             return None if added is None else added + self.delay(edge, intervals)
 
-        slowest = []
-        intervals[loop] = max(loop.period, *(x for x, _ in self.busy(loop, intervals, worst)))
+        slowest, least = [], max(loop.period, self.least.get(loop, 0))
+        intervals[loop] = max(least, *(x for x, _ in self.busy(loop, intervals, worst)))
         for elements in self.recurrences[loop]:
             while cycle := Times(self, elements, delay).settle():
                 excess = sum(delay(edge) or 0 for edge in cycle)

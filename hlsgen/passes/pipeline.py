@@ -43,6 +43,8 @@ from hlsgen.passes.state_edges import thread_state
 from hlsgen.passes.streams.checks import check_stream_ends, check_tasks
 from hlsgen.passes.streams.machines import make_state_machines
 from hlsgen.passes.streams.order import order_streams
+from hlsgen.passes.streams.polls import join_polls
+from hlsgen.passes.streams.puts import merge_puts
 from hlsgen.passes.streams.sizing import size_channels
 from hlsgen.passes.strength import reduce_strength
 from hlsgen.passes.subroutines import choose_subroutines, inline
@@ -101,6 +103,8 @@ PASSES: dict[str, Pass] = {
     "merge-guards": Pass(merge_guards),
     "narrow": Pass(narrow),
     "collapse": Pass(collapse),
+    "merge-puts": Pass(merge_puts),
+    "join-polls": Pass(join_polls),
     "state-machines": Pass(make_state_machines),
     "interleave": Pass(interleave),
     "updates": Pass(fuse_updates),
@@ -151,7 +155,7 @@ PIPELINE: list[Step] = [
     "strength", "dead-nodes", "narrow", TIDY,
     While("flatten-xors", TIDY),
     # The shape of each loop's circuit.
-    "state-machines", TIDY, While("collapse", TIDY),
+    "join-polls", "state-machines", "merge-puts", TIDY, While("collapse", TIDY),
     "shorten", "merge-guards", "dead-nodes", "interleave",
     "updates", "order-streams", "dead-nodes", "size-channels",
 ]

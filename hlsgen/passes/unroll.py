@@ -110,7 +110,7 @@ def _factor(loop: Loop, trips: int | None, most: int | None, options: Options) -
     asked = loop.directives.unroll
     if asked == FULLY:
         if most is None or (trips is None and most > limits.DEPTH):
-            if options.disable:
+            if options.skips_passes:
                 return 1  # The skipped pass might have shown the count.
             raise Refused(
                 "this loop cannot be unrolled fully: its trip count is not a constant",

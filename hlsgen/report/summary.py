@@ -6,7 +6,8 @@ from typing import Any
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.ir.storage import Ends, Ordering
-from hlsgen.lowering.rates import Limit, LoopReport
+from hlsgen.lowering.limits import Limit
+from hlsgen.lowering.rates import LoopReport
 from hlsgen.network import DEFAULT_DEPTH
 from hlsgen.report.decisions import decisions
 from hlsgen.report.fit import notes
@@ -34,13 +35,15 @@ def describe_loop(loop: LoopReport) -> str:
         text += f", set by {loop.reason}" + (
             f" (line {loop.culprit.line})" if loop.culprit and elsewhere else ""
         )
-    return text
+    return text + f"; depends on data: {loop.depends_on}" * bool(loop.depends_on)
 
 
 def summary(compiled: Compiled, refuses: bool = False) -> Iterator[str]:
     function = compiled.function
     yield from (f"note: {note}" for note in notes(compiled, refuses))
-    for loop in compiled.loops:
+    if calls := compiled.calls:
+        yield f"{calls.location}: calls overlap, {describe_loop(calls)}"
+    for loop in compiled.source_loops:
         yield f"{loop.location}: loop, {describe_loop(loop)}"
     for location, text, *_ in decisions(compiled.function):
         yield f"{location}: {text}" if location else text
@@ -75,8 +78,9 @@ def to_json(compiled: Compiled) -> dict[str, Any]:
                 "limit": loop.limit,
                 "interleaved": loop.invocations,
                 "static": loop.is_static,
+                "varies": bool(loop.depends_on),
             }
-            for loop in compiled.loops
+            for loop in compiled.source_loops
         ],
         "shared": [
             {"operation": unit.operation, "width": unit.width, "lines": unit.lines}

@@ -20,6 +20,8 @@ MEMORIES = ("port", "ram", "axi")
 ORDERINGS = ("auto", *(ordering.value for ordering in Ordering))
 BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512)
 
+OVERLAP_CALLS = "overlap-calls"
+"""A name for `disable` that is no pass. A board has it, as its shell makes one call at a time."""
 _MARGIN = 0.88
 """The share of the clock period that paths are planned for; routing varies by the rest."""
 _CROWDED_MARGIN = 0.64
@@ -101,6 +103,10 @@ class Options:
     def period(self) -> float:
         """In nanoseconds. With no clock target it has no bound."""
         return 1000 / self.mhz if self.mhz else math.inf
+
+    @property
+    def skips_passes(self) -> bool:
+        return any(name != OVERLAP_CALLS for name in self.disable)
 
     @property
     def is_clocked(self) -> bool:

@@ -68,8 +68,8 @@ class CallControl(wiring.Component):
 class FreeRun(CallControl):
     """Takes one `start` after each reset, and is never done."""
 
-    def __init__(self, argument_width: int) -> None:
-        super().__init__(argument_width, 0, registered=False)
+    def __init__(self, argument_width: int, result_width: int) -> None:
+        super().__init__(argument_width, result_width, registered=False)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -17,7 +17,7 @@ def check_stream_ends(function: Function) -> None:
     writers = {node.stream: node for node in nodes if isinstance(node, Put | Prefetch)}
     readers = {node.stream: node for node in nodes if isinstance(node, Get)}
     polls = {node.stream: node for node in nodes if isinstance(node, Poll)}
-    users: dict[object, Node] = {**polls, **writers, **readers}
+    users = polls | writers | readers
     for stream in (x for x in function.streams if x.ends is Ends.BOTH and x in users):
         if stream not in writers or stream not in readers:
             missing = "reads" if stream in writers else "fills"

@@ -126,7 +126,8 @@ class MachineLoop:
         for state in self._steps.states:
             for value in self._live[state]:
                 needed_in[value].add(state)
-        kept, groups = list(needed_in), UnionFind()
+        kept = list(needed_in)
+        groups: UnionFind[Value] = UnionFind()
         own = {value for values in self._live.values() for value in values}
         for edge in (edge for block in self._steps.blocks for edge in block.edges):
             for pair in (pair for pair in edge.passed.items() if own.issuperset(pair)):

@@ -24,6 +24,7 @@ from hlsgen.ir.subroutines import Invoke
 from hlsgen.ir.tasks import task_of
 from hlsgen.passes.program import Program
 from hlsgen.passes.streams.machine_loops import MachineLoop
+from hlsgen.passes.streams.puts import count_puts
 from hlsgen.passes.streams.relays import add_relays
 from hlsgen.passes.streams.steps import Block, Steps, certain_puts, within
 
@@ -186,24 +187,9 @@ def _bursts(steps: Steps) -> Counter[Stream] | None:
     before = {block: Counter[Stream]() for block in steps.blocks}
     longest = Counter[Stream]()
     for block in steps.in_order():
-        if (after := _count_puts(block.nodes, before[block])) is None:
+        if (after := count_puts(block.nodes, before[block])) is None:
             return None
         longest |= after
         for target in _onward(block):
             before[target] |= after
     return longest
-
-
-def _count_puts(nodes: list[Node], counts: Counter[Stream]) -> Counter[Stream] | None:
-    counts = counts.copy()
-    for node in nodes:
-        if isinstance(node, Put):
-            counts[node.stream] += 1
-        elif isinstance(node, Conditional):
-            arms = [_count_puts(arm.nodes, counts) for arm in node.regions]
-            if arms[0] is None or arms[1] is None:
-                return None
-            counts = arms[0] | arms[1]
-        elif counts and any(isinstance(x, Get) for x in within([node])):
-            return None
-    return counts

@@ -51,7 +51,7 @@ class _LatestItem:
     """Names the token of a stream's last get. Once a relay has passed that item, it has all."""
 
     stream: Stream
-    is_relayed: bool
+    kind: str
 
 
 class _Orderer:
@@ -64,11 +64,16 @@ class _Orderer:
             for node in self._context
             if (end := end_of(node))
         }
-        self._may_wait_for_ever = {
-            stream: _LatestItem(stream.source or stream, stream.source is not None)
-            for stream in self._function.streams
-            if self._function.is_free_running and stream not in own
-        }
+        self._latest: dict[Node, _LatestItem] = {}
+        for node in self._context if self._function.is_free_running else ():
+            if isinstance(node, Poll):
+                self._latest[node] = _LatestItem(node.stream, "full" if node.full else "empty")
+            elif isinstance(node, Get) and (stream := node.stream) not in own:
+                kind = "relayed" if stream.source else "got"
+                self._latest[node] = _LatestItem(stream.source or stream, kind)
+        self._stops = list(dict.fromkeys(self._latest.values()))
+        """Where it may wait for ever. At a poll, it does so only as a simulation ends."""
+        self._own = own
         self._alone_in = self._find_lone_sites()
         self._before_loop: dict[Node, Value] = {}
         self._needs: dict[Value, frozenset[Value]] = defaultdict(frozenset)
@@ -86,7 +91,7 @@ class _Orderer:
 
     def run(self) -> None:
         self._before_loop = dict.fromkeys(self._alone_in[None], TOKEN)
-        keys = [*self._chains.values(), *self._may_wait_for_ever.values()]
+        keys = [*self._chains.values(), *self._stops]
         carry(self._function.body, dict.fromkeys(keys, TOKEN), self._visit, self._enter)
 
     def _enter(self, loop: Loop, state: State[Hashable]) -> None:
@@ -102,26 +107,24 @@ class _Orderer:
         if chain := self._chains.get(node):
             tokens.append(self._before_loop.get(node) or state[chain])
         if self._can_be_seen(node):
-            tokens += (
-                x for key in self._may_wait_for_ever.values() if (x := state[key]) not in needs
-            )
+            tokens += (x for key in self._stops if (x := state[key]) not in needs)
         builder = Builder(node.location)
         tokens = [token for token in dict.fromkeys(tokens) if token != TOKEN] or [TOKEN]
         node.after = builder.emit(op.JOIN, *tokens, width=0) if tokens[1:] else tokens[0]
         if chain:
             state[chain] = node.done
-        if isinstance(node, Get) and (key := self._may_wait_for_ever.get(node.stream)):
+        if key := self._latest.get(node):
             state[key] = node.done
         return [*builder.nodes, node]
 
     def _needed_by(self, node: Node) -> frozenset[Value]:
-        if not self._may_wait_for_ever:
+        if not self._stops:
             return frozenset()
         guards: list[Conditional] = [guard for guard, _ in self._context[node].guards]
         sources = *node.inputs, *(guard.condition for guard in guards)
         needs = frozenset[Value]().union(*(self._needs[value] for value in sources))
-        if isinstance(node, Get):
-            self._needs[node.output] = needs | {node.done}
+        if isinstance(node, Get | Poll):
+            self._needs |= dict.fromkeys(node.outputs[:-1], needs | {node.done})
         elif isinstance(node, Compute | Load):
             self._needs[node.output] = needs
         return needs
@@ -130,4 +133,4 @@ class _Orderer:
         """A load from outside counts, as it might else leave its array."""
         if isinstance(node, Access):
             return node.memory.place is Place.OUTSIDE
-        return isinstance(node, Put) and node.stream in self._may_wait_for_ever
+        return isinstance(node, Put) and node.stream not in self._own

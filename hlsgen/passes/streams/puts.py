@@ -1,14 +1,63 @@
 """Brings puts out of their conditionals, each with a bit that says whether it is made."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import zip_longest
 
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Emit, Put
+from hlsgen.ir.effects import Emit, Get, Poll, Put, Request
 from hlsgen.ir.graph import FALSE, TRUE, Compute, Node, Region, Undefined
 from hlsgen.ir.storage import Stream
-from hlsgen.ir.structure import Conditional
+from hlsgen.ir.structure import Conditional, Loop
+from hlsgen.ir.subroutines import Invoke
+from hlsgen.ir.tasks import task_of
+from hlsgen.passes.program import Program
 from hlsgen.target import units
+
+
+def merge_puts(program: Program) -> bool:
+    """Makes one of the puts to a stream in a conditional's arms, so that none waits for another.
+
+    Needs no state edges of streams yet. Sound because no path has two, and no get follows them.
+    """
+    changed = False
+    pending = [program.function.body] if program.function.streams else []
+    for region in pending:
+        nodes: list[Node] = []
+        for node in region.nodes:
+            merges = isinstance(node, Conditional) and _has_exclusive_puts(node)
+            nodes += with_puts_brought_out([node]) if merges else [node]
+            pending += () if merges else node.regions
+            changed |= merges
+        region.nodes = nodes
+    return changed
+
+
+def _has_exclusive_puts(node: Conditional) -> bool:
+    inner = list(Region([node]).walk())
+    if any(isinstance(x, Loop | Emit | Invoke | Request) or task_of(x) for x in inner):
+        return False
+    most = count_puts([node], Counter())
+    return (
+        most is not None
+        and set(most.values()) == {1}
+        and len(most) < sum(isinstance(x, Put) for x in inner)
+    )
+
+
+def count_puts(nodes: list[Node], counts: Counter[Stream]) -> Counter[Stream] | None:
+    """Adds the most puts to each stream on any path. None if a get or a poll may follow one."""
+    counts = counts.copy()
+    for node in nodes:
+        if isinstance(node, Put):
+            counts[node.stream] += 1
+        elif isinstance(node, Conditional):
+            arms = [count_puts(arm.nodes, counts) for arm in node.regions]
+            if arms[0] is None or arms[1] is None:
+                return None
+            counts = arms[0] | arms[1]
+        elif counts and any(isinstance(x, Get | Poll) for x in Region([node]).walk()):
+            return None
+    return counts
 
 
 def with_puts_brought_out(nodes: list[Node]) -> list[Node]:

@@ -31,7 +31,7 @@ from hlsgen.network import DEFAULT_DEPTH
 _MOST_SITES = 16
 """Each has a FIFO."""
 _DEPTH_FOR_GETS = 4
-"""The nest's counters run ahead, so these items seldom wait. Those that are put await their turn."""
+"""These items seldom wait, as the nest runs ahead. Those that are put must await their turn."""
 
 
 def add_relays(nest: Loop, function: Function, block: int) -> tuple[list[Loop], list[Conditional]]:
@@ -94,11 +94,12 @@ def _relay(nest: Loop, sites: list[Node], function: Function) -> Loop:
 def _pass_on(site: Get | Put, function: Function) -> list[Node]:
     """Moves the site to a new channel, and gives what the relay does for it."""
     shared, is_get = site.stream, isinstance(site, Get)
-    taken = {x.name for x in (*function.streams, *function.arrays, *function.body.arguments)}
+    declared = function.streams, function.arrays, function.body.arguments
+    taken = {x.name for group in declared for x in group}
     name = next(x for n in count(1) if (x := f"{shared.name}_{n}") not in taken)
     depth = _DEPTH_FOR_GETS if is_get else DEFAULT_DEPTH
     site.stream = own = Stream(name, shared.width, depth, site.location)
-    own.source = shared if is_get else None
+    own.source, own.sink = (shared, None) if is_get else (None, shared)
     function.streams.append(own)
     get = Get(shared if is_get else own, Value(shared.width), site.location)
     return [get, Put(own if is_get else shared, get.output, site.location)]
