@@ -7,6 +7,7 @@ from hlsgen.api.design import options_for
 from hlsgen.api.sources import source_of
 from hlsgen.compiler import compile_procedure
 from tests.system.common import ROOT
+from tests.system.stream_kernels import lossy, merge
 from tests.system.test_subroutines import fields
 
 EXAMPLES = sorted(x for x in (ROOT / "examples").iterdir() if x.suffix in (".py", ".c"))
@@ -66,6 +67,8 @@ SAMPLES = {x.name: (x, {}) for x in EXAMPLES} | {
     ),
     "regions in a loop": (ROOT / "examples" / "spmv.py", {"memory": "ram", "mhz": 120}),
     "regions that share": (norms, {"memory": "ram", "mhz": 80}),
+    "polls": (merge, {}),
+    "asks full": (lossy, {"mhz": 100}),
     "subroutine": (fields, {}),
     "interleaved": (ROOT / "examples" / "binary_search.py", {"latency": 8}),
     "guessing counters": _benchmark("first_settled"),

@@ -9,7 +9,7 @@ from amaranth.hdl import Elaboratable, Module, Signal
 
 from hlsgen import dataflow as df
 from hlsgen.dataflow.text import kinds_of
-from hlsgen.dataflow.wiring import Wiring
+from hlsgen.dataflow.wiring import Outside, Wiring
 from hlsgen_rtl.netlist import flatten
 from hlsgen_sim import CompiledDesign
 from tests.dataflow.samples import SAMPLES, compiled
@@ -26,7 +26,7 @@ class Alone(Elaboratable):
         self.element, self.taken = element, element.inputs + element.receives
         self.given = element.outputs + element.sends
         self.pins = {x: (Signal(), Signal()) for x in self.taken + self.given}
-        w = Wiring(self.pins, kernel.graph.invariants(), None, kernel.options)
+        w = Wiring(self.pins, kernel.graph.invariants(), Outside(None), kernel.options)
         self.m = Module()
         w.build(element, "part", self.m)
         read = [*kernel.graph.invariants(), *(x for each in self.taken for x in each.wires)]

@@ -66,7 +66,8 @@ def test_read_only_arrays_are_refused_only_if_stored_to():
         ("real", "1", "is a str"),
         ("flag", 2, "is 2, which is outside bool"),
         ("items", [256], "holds 256"),
-        ("items", (1,), "is a tuple"),
+        ("items", {1}, "is a set"),
+        ("items", np.zeros((2, 2), np.uint8), "is an array of shape"),
     ],
 )
 def test_a_bad_argument_is_refused_by_name(name, value, reason):

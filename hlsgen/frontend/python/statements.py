@@ -304,7 +304,8 @@ class Statements(Calls):
         """The items, with the counter as a constant. What is made meanwhile is each one's own."""
         if iteration.trips is None:
             raise self.builder.refusal(
-                "the number of items here must be a constant", "use constants of the module"
+                "the number of items here must be a constant",
+                "use constants of the module, or write a loop",
             )
         frame, key = self.frame, self.frame.key
         for number in range(iteration.trips):

@@ -1,4 +1,5 @@
 import sys
 
 # cocotb does not install on these Pythons; see pyproject.toml.
-collect_ignore = ["test_buses.py", "test_kernels.py"] if sys.version_info >= (3, 15) else []
+_NEED_COCOTB = ["test_buses.py", "test_kernels.py", "test_udp_filter.py"]
+collect_ignore = _NEED_COCOTB if sys.version_info >= (3, 15) else []

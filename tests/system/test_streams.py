@@ -1,0 +1,201 @@
+"""Free-running kernels, packets and state machines, from Python to cycles."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+import hlsgen
+from hlsgen import (
+    Array,
+    Fifo,
+    InPackets,
+    InStream,
+    OutPackets,
+    OutStream,
+    f32,
+    kernel,
+    u8,
+    u16,
+)
+from hlsgen.errors import Refused
+from hlsgen_rtl.verilog import pins
+from tests.system.common import ROOT
+from tests.system.stream_kernels import checksum, lossy, merge, smooth, swap_addresses, unwrap
+from tests.tools import require
+
+ENGINES = {"jit": None, "amaranth": None, "icarus": "iverilog", "verilator": "verilator"}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_engine_agrees_under_stalls(engine):
+    if ENGINES[engine]:
+        require(ENGINES[engine])
+    levels, sums = [], []
+    runs = [
+        hlsgen.compile(smooth, engine=each, stalls=0.4).simulate([800] * 30, levels, 1).cycles
+        + hlsgen.compile(checksum, engine=each, stalls=0.4).simulate([b"abc", [9]] * 5, sums).cycles
+        for each in (engine, "jit")
+    ]
+    assert runs[0] == runs[1]
+    assert levels[:3] == [400, 600, 700] and sums[:2] == [[97, 98, 99, 38], [9, 9]]
+
+
+def test_the_cycles_run_to_the_last_item_out():
+    assert hlsgen.compile(smooth).simulate(np.ones(10_000, np.int16), [], 3).cycles == 10_002
+    assert hlsgen.compile(checksum).simulate([bytes(64)] * 100, []).cycles == 6_502
+
+
+def test_a_free_running_kernel_has_no_start_or_done():
+    names = {pin.name for pin in pins(hlsgen.compile(checksum).component())}
+    assert names == {
+        f"{x}_t{y}" for x in ("frames", "out") for y in ("valid", "ready", "data", "last")
+    }
+
+
+@pytest.mark.parametrize("memory", ["port", "axi"])
+def test_each_call_starts_from_reset_and_reads_its_own_scalars(memory):
+    design, first, second = hlsgen.compile(smooth, memory=memory), [], []
+    design.simulate([64] * 3, first, 1)
+    design.simulate([64] * 3, second, 2)
+    assert (first, second) == ([32, 48, 56], [16, 28, 37])
+
+
+def test_lists_are_used_up_and_arrays_and_bytes_are_not():
+    design, listed, array = hlsgen.compile(smooth), [1, 2], np.array([1, 2], np.int16)
+    for given in listed, array, b"\x01\x02":
+        design.simulate(given, out := [], 0)
+        assert out == [1, 2]
+    assert listed == [] and array.tolist() == [1, 2]
+
+
+@kernel
+def take_some(frames: InPackets[f32], out: OutPackets[f32], n: u8) -> None:
+    for _ in range(n):
+        item, last = frames.get()
+        out.put(-item, last)
+
+
+def test_a_kernel_that_returns_leaves_the_rest_of_a_packet():
+    frames, out = [[1.5], np.array([2, 3, 4], np.float32), [5]], []
+    hlsgen.compile(take_some).simulate(frames, out, 3)
+    assert (frames, out) == ([[4], [5]], [[-1.5], [-2, -3]])
+
+
+@kernel
+def tally(a: InStream[u8], b: InStream[u8], out: OutStream[u8], seen: Array[u16, 2]) -> None:
+    while True:
+        out.put(7)
+        seen[0] = 1
+        a.get()
+        seen[0] = 2
+        seen[1] += 1
+        b.get()
+
+
+@pytest.mark.parametrize("memory", ["port", "ram", "axi"])
+@pytest.mark.parametrize(("left", "right", "wanted"), [(3, 9, [1, 3]), (9, 3, [2, 4])])
+def test_nothing_is_seen_to_pass_a_get_that_waits(memory, left, right, wanted):
+    seen, out = np.zeros(2, np.uint16), []
+    hlsgen.compile(tally, memory=memory).simulate([0] * left, [0] * right, out, seen)
+    assert (out, seen.tolist()) == ([7] * 4, wanted)
+
+
+@pytest.mark.parametrize("mhz", [50, 100])
+def test_a_parser_takes_an_item_in_every_cycle(mhz):
+    link, payloads, kinds = [5, 0x7E, 1, 2, 3, 7, 8, 9, 0x7E, 0, 9, 0] * 50, [], []
+    design = hlsgen.compile(unwrap, mhz=mhz)
+    assert design.simulate([*link], payloads, kinds).cycles <= len(link) + 3
+    assert (payloads, kinds) == ([[7, 8, 9]] * 50, [0x102, 9] * 50)
+    assert [loop.ii for loop in design.loops] == [1]
+
+
+def test_a_header_goes_out_while_the_next_items_come_in():
+    frames, replies = [bytes(range(14))] * 50, []
+    assert hlsgen.compile(swap_addresses, mhz=100).simulate(frames, replies).cycles <= 14 * 50 + 20
+    assert replies == [[*range(6, 12), *range(6), 12, 13]] * 50
+
+
+@pytest.mark.parametrize("port", [53, 54])
+def test_the_udp_filter_takes_a_beat_a_cycle_of_the_shortest_frames(port):
+    frame = runpy.run_path(path := ROOT / "examples" / "udp_filter.py")["frame"](53)
+    design = hlsgen.compile(path, mhz=100)
+    frames, passed = [frame] * 200, []
+    assert design.simulate(frames, passed, port).cycles <= 8 * 200 + 12
+    assert len(passed) == 200 * (port == 53) and frames == []
+
+
+def test_the_fft_takes_a_sample_a_cycle():
+    design = hlsgen.compile(ROOT / "examples" / "fft.py", mhz=100)
+    few, many = (design.simulate(np.arange(256 * n), []).cycles for n in (2, 6))
+    assert many - few == 256 * 4
+
+
+@pytest.mark.parametrize("stalls", [0, 0.5])
+def test_software_is_given_the_circuits_answers(stalls):
+    design, out = hlsgen.compile(merge, stalls=stalls, mhz=100), []
+    cycles = design.simulate([1] * 300, [2] * 300, out).cycles
+    assert sorted(out) == [1] * 300 + [2] * 300
+    assert (out != sorted(out)) == bool(stalls) == (cycles > 610)
+
+
+def test_full_sees_a_stalled_output():
+    dropped, out = np.zeros(1, np.uint16), []
+    hlsgen.compile(lossy, stalls=0.7, memory="ram").simulate(bytes(500), out, dropped)
+    assert dropped[0] > 0 and dropped[0] + len(out) == 500
+
+
+@kernel
+def leaves(n: u8) -> u16:
+    pending = Fifo(u8, 64)
+    pending.put(n)
+    count: u16 = 0
+    while not pending.empty():
+        size = pending.get()
+        if size > 1:
+            pending.put(size // 2)
+            pending.put(size - size // 2)
+        else:
+            count += 1
+    return count
+
+
+def test_a_queue_that_one_task_owns_answers_as_in_software():
+    assert hlsgen.compile(leaves, stalls=0.3).simulate(37).result == leaves(37) == 37
+
+
+@kernel
+def flush_when_idle(samples: InStream[u8], sums: OutStream[u16]) -> None:
+    total: u16 = 0
+    idle: u8 = 0
+    while True:
+        if not samples.empty():
+            total, idle = total + samples.get(), 1
+        elif idle:
+            idle += 1
+            if idle == 200:
+                sums.put(total)
+                total, idle = 0, 0
+
+
+def test_a_kernel_that_polls_is_given_time_after_its_last_item():
+    plain, simulated = [], []
+    flush_when_idle([1, 2, 3], plain)
+    hlsgen.compile(flush_when_idle).simulate([1, 2, 3], simulated)
+    assert plain == simulated == [6]
+
+
+@kernel
+def ramp(out: OutStream[u8]) -> None:
+    level: u8 = 0
+    while True:
+        out.put(level)
+        level += 1
+
+
+def test_a_source_compiles_but_a_call_of_it_is_refused():
+    design = hlsgen.compile(ramp)
+    assert "out_tvalid" in design.verilog()
+    for call in ramp, design.simulate:
+        with pytest.raises(Refused, match="would never end"):
+            call([])
