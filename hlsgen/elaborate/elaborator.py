@@ -12,6 +12,7 @@ from hlsgen.dataflow.element import width_of
 from hlsgen.dataflow.wiring import Handshakes, Origin, Outside, Wiring
 from hlsgen.elaborate.interface import Interface
 from hlsgen.elaborate.names import Names
+from hlsgen.ir.storage import Stream
 from hlsgen.target.options import Options
 from hlsgen_rtl.call import CallControl, DirectCall, FreeRun
 from hlsgen_rtl.hierarchy import Section
@@ -28,6 +29,20 @@ def channel_names(names: Mapping[df.Element, str]) -> dict[df.Channel, str]:
         for element, name in names.items()
         for number, channel in enumerate(element.outputs)
     }
+
+
+def link_names(names: Mapping[df.Element, str]) -> dict[df.Channel, str]:
+    return {
+        link: f"{name}_link{number}"
+        for element, name in names.items()
+        for number, link in enumerate(element.sends)
+    }
+
+
+def stream_links(graph: df.Graph) -> dict[Stream, list[df.Channel]]:
+    """The links into and then out of what stores each stream. An argument has only one."""
+    stores = (x for x in graph.elements if isinstance(x, df.Fifo | df.StreamPins))
+    return {x.stream: [*x.receives[:1], *x.sends[:1]] for x in stores}
 
 
 class _Sections:
@@ -154,11 +169,7 @@ def circuit_of(
 ) -> Circuit:
     """Elaborating the circuit records its parts in `parts`."""
     channels = channel_names(names)
-    links = {
-        link: f"{name}_link{number}"
-        for element, name in names.items()
-        for number, link in enumerate(element.sends)
-    }
+    links = link_names(names)
     handshakes = {
         channel: (new_signal(1, f"{name}_valid"), new_signal(1, f"{name}_ready"))
         for channel, name in (channels | links).items()
@@ -168,7 +179,7 @@ def circuit_of(
     ends = {
         x.stream.name: (x.receives[0], x.sends[0]) for x in graph.elements if type(x) is df.Fifo
     }
-    watched |= {links[link]: handshakes[link] for pair in ends.values() for link in pair}
+    watched |= {links[link]: handshakes[link] for x in stream_links(graph).values() for link in x}
     queues = {name: (links[into], links[out_of]) for name, (into, out_of) in ends.items()}
     polls = {
         port.name: asked.name if asked.name in queues and not full else None

@@ -11,6 +11,7 @@ from hlsgen.report.profile import Profile, Rate
 from hlsgen.report.remedies import Remedies
 from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import varies
+from hlsgen.report.tasks import Tasks
 from hlsgen.report.widening import Widening
 
 _TELLING_SHARE = 0.25
@@ -45,6 +46,10 @@ class Finding:
     causes: list[tuple[Cause, int]] = field(default_factory=list)
     """Why it ran slower than predicted, each with its cycles of waiting."""
     remedies: list[str] = field(default_factory=list)
+    task: str = ""
+    """The name of the task that it is in."""
+    excuse: str = ""
+    """Why making it quicker would gain nothing."""
 
     @property
     def tag(self) -> str:
@@ -75,7 +80,9 @@ class Finding:
         return self.report.ii == 1 and (self.rate is None or self.rate.keeps_up_with(1))
 
 
-def findings(compiled: Compiled, profile: Profile | None, stalls: Stalls | None) -> list[Finding]:
+def findings(
+    compiled: Compiled, profile: Profile | None, stalls: Stalls | None, tasks: Tasks | None = None
+) -> list[Finding]:
     graph, remedies = compiled.graph, Remedies(compiled)
     found: list[Finding] = []
     # Inner loops first, as what is said of a loop rests on them.
@@ -86,7 +93,8 @@ def findings(compiled: Compiled, profile: Profile | None, stalls: Stalls | None)
         finding = Finding(loop, report, inner, varies(loop, graph), limit, culprit)
         if profile and stalls:
             _measure(finding, profile, stalls)
-        advice = [text for cause, _ in finding.causes for text in remedies.for_cause(loop, cause)]
+        causes = [x for x, _ in finding.causes if not (tasks and tasks.explains(x.stream))]
+        advice = [text for cause in causes for text in remedies.for_cause(loop, cause)]
         if finding.limit == report.limit:
             advice += remedies.for_limit(loop, report)
         finding.remedies = list(dict.fromkeys(advice))
@@ -98,6 +106,10 @@ def findings(compiled: Compiled, profile: Profile | None, stalls: Stalls | None)
             finding.verdict = f"It copies `{memory.name}` to or from the chip. {finding.verdict}"
         if finding.may_widen and finding.needed >= _TELLING_SHARE * longest:
             finding.remedies += widening.for_loop(finding.loop)
+        if tasks and (task := tasks.network.task_around(finding.loop)):
+            finding.task = task.name
+            if excuse := tasks.excuse(task):
+                finding.excuse, finding.remedies = excuse, []
     return found
 
 
@@ -143,8 +155,7 @@ def _measure(finding: Finding, profile: Profile, stalls: Stalls) -> None:
         finding.causes = [(cause, n) for cause, n in waits if n >= _TELLING_SHARE * lost]
         finding.measurement += f", {lost:,} more than predicted."
         runs = profile.iterations[loop.outer] if loop.outer else profile.calls
-        # No path through the circuit is longer than all its elements in a row, a cycle apart.
-        filling = runs * sum(x.latency + 1 for x in profile.compiled.graph.elements)
+        filling = runs * profile.longest_path
         if lost <= filling and (not finding.causes or rate.iterations < _SHORT_RUN * runs):
             finding.measurement += (
                 f" Its pipeline fills and drains, with {rate.iterations / runs:,.1f} iterations for"

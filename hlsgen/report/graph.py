@@ -1,8 +1,5 @@
 """The dataflow graph, for Graphviz."""
 
-import re
-import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +9,7 @@ from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.dataflow.roles import Family
 from hlsgen.errors import Location
+from hlsgen.report.graphviz import FONT, NotDrawn, attributes, lay_out, quoted
 from hlsgen.report.profile import Profile
 from hlsgen.report.summary import varies
 
@@ -72,24 +70,14 @@ def _by_line(graph: df.Graph) -> list[Vertex]:
     return vertices
 
 
-def _quoted(text: object) -> str:
-    """Graphviz reads backslash escapes and HTML entities in its strings."""
-    table = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"}
-    return f'"{str(text).translate(str.maketrans(table))}"'
-
-
-def _attributes(**values: object) -> str:
-    return f"[{' '.join(f'{key}={_quoted(value)}' for key, value in values.items())}]"
-
-
 def _node(vertex: Vertex) -> str:
     fill, outline = COLOURS[vertex.family]
     if not vertex.label:
-        look = _attributes(
+        look = attributes(
             id=vertex.name, shape="point", width=0.08, color=outline, fillcolor=outline
         )
     elif vertex.family is Family.BUFFER:
-        look = _attributes(
+        look = attributes(
             id=vertex.name,
             label=vertex.label,
             fillcolor=fill,
@@ -98,7 +86,7 @@ def _node(vertex: Vertex) -> str:
             height=0.2,
         )
     else:
-        look = _attributes(id=vertex.name, label=vertex.label, fillcolor=fill, color=outline)
+        look = attributes(id=vertex.name, label=vertex.label, fillcolor=fill, color=outline)
     return f"{vertex.name} {look}"
 
 
@@ -120,7 +108,7 @@ def _nodes(compiled: Compiled, vertices: list[Vertex]) -> Iterator[str]:
             f"loop, line {report.line}: II {report.ii}" + "+" * varies(loop, graph),
             ("#ffffff", "#f8fafc")[len(around) % 2],
         )
-        yield f"graph {_attributes(label=label, fillcolor=fill)}"
+        yield f"graph {attributes(label=label, fillcolor=fill)}"
         yield from members[loop]
     yield from "}" * len(around)
 
@@ -146,20 +134,19 @@ def _edges(graph: df.Graph, vertices: list[Vertex], profile: Profile | None) -> 
         arrow = "none" if head in points else "normal"
         # Drawn in reverse, a back edge keeps its loop's header at the top.
         if all(x.back_edge for x in sources):
-            yield f"{head} -> {tail} {_attributes(dir='back', **look)}"
+            yield f"{head} -> {tail} {attributes(dir='back', **look)}"
         else:
-            yield f"{tail} -> {head} {_attributes(arrowhead=arrow, **look)}"
+            yield f"{tail} -> {head} {attributes(arrowhead=arrow, **look)}"
 
 
 def _dot(compiled: Compiled, vertices: list[Vertex], profile: Profile | None) -> str:
-    font = {"fontname": "Helvetica", "fontsize": 11, "fontcolor": "#0f172a"}
     graph = {"ranksep": 0.22, "nodesep": 0.2, "labeljust": "l", "nslimit": 8, "mclimit": 0.5}
     box = {"shape": "box", "height": 0.3, "width": 0.4, "margin": "0.1,0.04"}
     lines = [
-        f"digraph {_quoted(compiled.interface.name)} {{",
-        f"graph {_attributes(style='filled,rounded', color='#cbd5e1', **graph, **font)}",
-        f"node {_attributes(style='filled,rounded', **box, **font)}",
-        f"edge {_attributes(color='#64748b', arrowsize=0.55)}",
+        f"digraph {quoted(compiled.interface.name)} {{",
+        f"graph {attributes(style='filled,rounded', color='#cbd5e1', **graph, **FONT)}",
+        f"node {attributes(style='filled,rounded', **box, **FONT)}",
+        f"edge {attributes(color='#64748b', arrowsize=0.55)}",
         *_nodes(compiled, vertices),
         *_edges(compiled.graph, vertices, profile),
     ]
@@ -173,13 +160,6 @@ def to_dot(compiled: Compiled) -> str:
 
 def draw(compiled: Compiled, profile: Profile | None) -> Drawing:
     """Lays the graph out in a bounded time, or says why it could not."""
-    program = shutil.which("dot")
-    if program is None:
-        note = (
-            "The graph needs Graphviz's `dot`. Install it with `apt install graphviz`, "
-            "`brew install graphviz` or `conda install graphviz`."
-        )
-        return Drawing("", [], note)
     vertices, note = _by_element(compiled), ""
     size = f"The graph has {len(vertices):,} elements"
     whole = "`hlsgen compile --dot` writes them all."
@@ -187,17 +167,10 @@ def draw(compiled: Compiled, profile: Profile | None) -> Drawing:
         vertices, note = _by_line(compiled.graph), f"{size}, grouped here by line. {whole}"
     if len(vertices) > MOST_NODES:
         return Drawing("", [], f"{size}, too many to draw. {whole}")
+    late = f"{size}, and Graphviz did not lay them out in time. {whole}"
     try:
-        done = subprocess.run(
-            [program, "-Tsvg"],
-            input=_dot(compiled, vertices, profile),
-            capture_output=True,
-            encoding="utf-8",
-            timeout=LAYOUT_SECONDS,
+        return Drawing(
+            lay_out(_dot(compiled, vertices, profile), LAYOUT_SECONDS, late), vertices, note
         )
-    except subprocess.TimeoutExpired:
-        return Drawing("", [], f"{size}, and Graphviz did not lay them out in time. {whole}")
-    if done.returncode:
-        return Drawing("", [], f"Graphviz failed, with status {done.returncode}: {done.stderr}")
-    svg = done.stdout[done.stdout.index("<svg") :]
-    return Drawing(re.sub(r"<!--.*?-->\n?|<title>.*?</title>\n?", "", svg), vertices, note)
+    except NotDrawn as reason:
+        return Drawing("", [], str(reason))

@@ -25,6 +25,7 @@ from hlsgen.report.profile import Profile, guesses, port_of
 from hlsgen.report.savings import regions, shared_units
 from hlsgen.report.stalls import Cause, Stalls
 from hlsgen.report.summary import summary
+from hlsgen.report.tasks import tasks_of
 from hlsgen_sim import Outcome
 
 _MOST_CAUSES = 8
@@ -59,11 +60,14 @@ class _Page:
         self.compiled, function = compiled, compiled.function
         self.profile = Profile(compiled, outcomes) if outcomes else None
         stalls = Stalls(self.profile) if self.profile else None
-        self.causes = stalls.by_cause.most_common() if stalls else []
-        self.findings = findings(compiled, self.profile, stalls)
+        self.tasks = tasks = tasks_of(compiled, self.profile, outcomes)
+        causes = stalls.by_cause.most_common() if stalls else []
+        self.causes = [(x, n) for x, n in causes if not (tasks and tasks.is_symptom(x.stream))]
+        self.findings = findings(compiled, self.profile, stalls, self.tasks)
         places = [function.location, *(x.location for x in compiled.graph.elements)]
         places += [loop.location for loop in compiled.graph.loops]
         places += [decision.location for decision in function.decisions]
+        places += [task.location for task in self.tasks.network.tasks] if self.tasks else []
         self.listings = listings(filter(None, places))
         self._files = {listing.file: number for number, listing in enumerate(self.listings)}
 
@@ -152,6 +156,7 @@ def page(
         dsps=total(dsp_uses(compiled)),
         brams=total(ram_uses(compiled)),
         profile=view.profile,
+        tasks=view.tasks,
         findings=view.findings,
         causes=view.worst_causes(),
         listings=view.listings,
@@ -180,6 +185,7 @@ def notebook(compiled: Compiled, outcomes: Sequence[Outcome], figures: Figures |
         name=compiled.interface.name,
         lines=list(summary(compiled)),
         profile=profile,
+        tasks=tasks_of(compiled, profile, outcomes),
         figures=figures,
         svg=Markup(drawing.svg),
         graph_note=drawing.note,

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Location
 from hlsgen.ir.storage import Memory, Port
+from hlsgen.report.counters import counters
 from hlsgen_sim import Outcome
 
 _TOLERANCE = 1.1
@@ -59,12 +61,16 @@ class Profile:
     def __init__(self, compiled: Compiled, outcomes: Sequence[Outcome]) -> None:
         self.compiled = compiled
         self.calls = len(outcomes)
-        self.cycles = sum(outcome.cycles for outcome in outcomes)
+        self.call_cycles = sum(outcome.cycles for outcome in outcomes)
+        """As the calls report them."""
+        calls = counters(compiled, outcomes)
+        self.cycles = sum(call.cycles for call in calls)
+        """Those that the counters cover."""
         self.transfers, self.stalls = Counter[df.Channel](), Counter[df.Channel]()
-        for outcome in outcomes:
-            for name, activity in outcome.activity.items():
-                self.transfers[compiled.channels[name]] += activity.transfers
-                self.stalls[compiled.channels[name]] += activity.stalls
+        for call in calls:
+            for channel, activity in call.activity.items():
+                self.transfers[channel] += activity.transfers
+                self.stalls[channel] += activity.stalls
         self.requests = {
             memory: sum(outcome.requests[port.name] for outcome in outcomes)
             for memory, port in compiled.interface.memories.items()
@@ -78,16 +84,40 @@ class Profile:
                 self.accesses[access] += self.firings(element)
                 self._turns[port_of(element)] += self.firings(element)
             loop = element.loop
+            if isinstance(element, df.Head):
+                continue  # An item may be on offer long before its loop begins.
             # A loop's exit lies outside it, yet sends every iteration but the last to a sink.
             is_exit = element.leaves is not None
             for channel in element.outputs[is_exit:]:
                 transfers = self.transfers[channel]
                 self.iterations[loop] = max(self.iterations[loop], transfers)
                 self._busy[loop] = max(self._busy[loop], transfers + self.stalls[channel])
+        self._polling = {x.loop for x in compiled.graph.all(df.Poll)}
+        for loop, report in zip(compiled.graph.loops, compiled.loops, strict=True):
+            # It went on polling after the call's last cycle.
+            if compiled.graph.is_free_running and self.polls_in(loop):
+                self.iterations[loop] = min(self.iterations[loop], self.cycles // report.ii)
         self._siblings = Counter(x.outer for x in compiled.graph.loops if self.iterations[x])
 
     def firings(self, element: df.Element) -> int:
         return max((self.transfers[x] for x in element.inputs + element.outputs), default=0)
+
+    @property
+    def filling(self) -> int:
+        """The most cycles that all the calls can have spent in filling and draining."""
+        return self.calls * self.longest_path
+
+    @cached_property
+    def longest_path(self) -> int:
+        """No path through the circuit is longer than all its elements in a row, a cycle apart."""
+        return sum(x.latency + 1 for x in self.compiled.graph.elements)
+
+    def polls_in(self, loop: df.Loop) -> bool:
+        return loop in self._polling
+
+    def occupied(self, loop: df.Loop) -> int:
+        """The cycles in which it held a token, at least."""
+        return self._busy[loop]
 
     def rate(self, loop: df.Loop) -> Rate | None:
         """None if the loop never ran."""

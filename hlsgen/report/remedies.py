@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.dataflow.roles import Wait
-from hlsgen.ir.storage import Memory, Ordering, Port
+from hlsgen.ir.storage import Ends, Memory, Ordering, Port, Stream
 from hlsgen.lowering.rates import Limit, LoopReport
 from hlsgen.report.profile import port_of
 from hlsgen.report.stalls import FOLLOWING, Cause
@@ -51,7 +51,7 @@ class Remedies:
 
     def for_cause(self, loop: df.Loop, cause: Cause) -> Iterator[str]:
         """For what a simulation found the loop to wait for."""
-        memory = cause.memory
+        memory, stream = cause.memory, cause.stream
         match cause.kind:
             case Limit.PORT if memory:
                 yield from _fewer_accesses(memory)
@@ -65,8 +65,13 @@ class Remedies:
                 yield from self._quicker_memory(memory)
             case _ if cause.kind == FOLLOWING:
                 yield "It keeps pace with the loop that fills its array, so speed that one up."
+            case Wait.FULL_CHANNEL | Wait.EMPTY_CHANNEL if stream and stream.ends is not Ends.BOTH:
+                yield (
+                    f"The wait for `{stream.name}` is outside the circuit. In a simulation, it "
+                    "comes from `--stalls`, or from an input that is used up."
+                )
             case Wait.FULL_CHANNEL:
-                yield "Deepen the channel, or speed up whatever reads it."
+                yield "Speed up whatever reads the channel. If items come in bursts, deepen it."
             case Wait.EMPTY_CHANNEL:
                 yield (
                     "Speed up whatever fills the channel. If that is a decoupled load, it needs a "
@@ -110,10 +115,11 @@ class Remedies:
             for memory in memories:
                 yield from self._quicker_memory(memory)
         else:
+            is_endless = self._graph.is_free_running and not loop.outer and loop.trips is None
             yield (
                 "Shorten the path from one iteration to the next: move work off it, or narrow its "
                 "types. For a sum or a product, keep several partial results and combine them "
-                "after the loop."
+                + ("where the total is needed." if is_endless else "after the loop.")
             )
         # No clock shortens a load or a unit, nor the one register that a recurrence must have.
         fixed = 1 + sum(edge.latency for edge in cycle if edge.source.has_fixed_latency)
@@ -178,7 +184,7 @@ class Remedies:
 
 
 def _uses_stream(element: df.Element) -> bool:
-    return bool(element.obstacle and element.obstacle.stream)
+    return bool(element.attachment and isinstance(element.attachment.resource, Stream))
 
 
 def _fewer_accesses(memory: Memory) -> Iterator[str]:

@@ -13,12 +13,13 @@ from typing import NamedTuple
 from hlsgen import dataflow as df
 from hlsgen.dataflow.roles import Wait
 from hlsgen.errors import Location
-from hlsgen.ir.storage import Memory
+from hlsgen.ir.storage import Memory, Stream
 from hlsgen.lowering.rates import Limit
 from hlsgen.report.profile import Profile, Rate
 
 _SATURATED = 0.9
 """The share of a loop's cycles in which a port must be in use to be what holds the loop up."""
+_BUFFER = "buffer"
 FOLLOWING = "another loop"
 """The kind of a wait for a loop that runs beside this one, and ahead of it."""
 
@@ -33,6 +34,8 @@ class Cause(NamedTuple):
     """The loop, if that is what they wait for."""
     memory: Memory | None = None
     """The memory, if they wait for its port, its answer, or a store to the same element."""
+    stream: Stream | None = None
+    """The stream, if they wait for an item of it or for room in it."""
 
 
 class Stalls:
@@ -52,17 +55,39 @@ class Stalls:
         for channel, cycles in profile.stalls.items():
             # A token outside all loops is only waiting for them to end.
             if cycles and (loop := channel.producer.loop):
-                cause = self._trace(channel)
-                cause = cause._replace(
-                    location=cause.location and replace(cause.location, column=0)
-                )
+                cause = _on_its_line(self._trace(channel))
                 if cause.loop and (cause.loop is loop or not cause.loop.is_within(loop)):
                     continue  # The loop has yet to begin, or is done.
+                if isinstance(channel.producer, df.Head) and cause.kind in (
+                    _BUFFER,
+                    Wait.EMPTY_CHANNEL,
+                ):
+                    continue  # The machine is in a state that does not read this stream.
                 self._busy[loop] = max(self._busy[loop], profile.transfers[channel] + cycles)
                 self.by_loop[loop][cause] = max(self.by_loop[loop][cause], cycles)
                 # A loop takes its time for causes within it, which are counted already.
                 if cause.kind != "inner loop":
                     self.by_cause[cause] = max(self.by_cause[cause], cycles)
+        for head in graph.all(df.Head):
+            self._count_starving(head)
+
+    def _count_starving(self, head: df.Head) -> None:
+        """A state machine with no item makes no token, so no channel stalls to show its wait."""
+        profile, loop = self._profile, head.loop
+        if not (loop and (rate := profile.rate(loop))):
+            return
+        # Only an endless loop, or one that is alone, is known to be there for the whole call.
+        if rate.is_bound and not profile.compiled.graph.is_free_running:
+            return
+        empty = profile.cycles - profile.transfers[head.output] - self._stalls[head.output]
+        waits = self.by_loop[loop]
+        blocked = max((n for x, n in waits.items() if x.kind == Wait.FULL_CHANNEL), default=0)
+        idle = profile.cycles - rate.iterations * self._reports[loop].ii - blocked
+        if (cycles := min(empty, idle)) > profile.filling:
+            cause = _on_its_line(_item(head))
+            waits[cause] = max(waits[cause], cycles)
+            self.by_cause[cause] = max(self.by_cause[cause], cycles)
+            self._busy[loop] = profile.cycles
 
     def rate(self, loop: df.Loop) -> Rate | None:
         """As `Profile.rate`, without the time that the loop waits for others beside it."""
@@ -141,6 +166,8 @@ class Stalls:
         element = channel.producer
         if element.leaves:
             return _loop(element.leaves)
+        if isinstance(element, df.Head):
+            return _item(element)
         if isinstance(element, df.Await) and self._stalls[element.input] > self._stalls[channel]:
             return self._refusal(element)
         # An element that only keeps tokens in order is late because of the tokens before.
@@ -183,7 +210,7 @@ class Stalls:
             return Cause(FOLLOWING, obstacle.what, place)
         # A request for a decoupled load needs its memory's port as well as room.
         if obstacle and obstacle.kind is not Wait.FULL_CHANNEL:
-            return Cause(obstacle.kind, obstacle.what, place)
+            return Cause(obstacle.kind, obstacle.what, place, stream=obstacle.stream)
         if access := element.access:
             name = access[0].name
             is_saturated = self._is_saturated(element)
@@ -199,13 +226,22 @@ class Stalls:
                 slow = Cause("latency", f"the memory of `{name}` to take a request", place)
                 return self._predicted(element) or slow
         if obstacle:
-            return Cause(obstacle.kind, obstacle.what, place)
-        return self._predicted(element) or Cause("buffer", "room in a buffer", place)
+            return Cause(obstacle.kind, obstacle.what, place, stream=obstacle.stream)
+        return self._predicted(element) or Cause(_BUFFER, "room in a buffer", place)
 
 
 def _awaited(element: df.Element) -> list[df.Channel]:
     """The inputs that it needs in every iteration."""
     return [channel for channel in element.inputs if channel is not element.entry]
+
+
+def _on_its_line(cause: Cause) -> Cause:
+    return cause._replace(location=cause.location and replace(cause.location, column=0))
+
+
+def _item(head: df.Head) -> Cause:
+    what = f"an item in `{head.stream.name}`"
+    return Cause(Wait.EMPTY_CHANNEL, what, head.location, stream=head.stream)
 
 
 def _loop(loop: df.Loop | None) -> Cause:

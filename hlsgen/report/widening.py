@@ -7,7 +7,7 @@ from hlsgen import dataflow as df
 from hlsgen import limits
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Location
-from hlsgen.ir.effects import Access, Effect, Load, Store
+from hlsgen.ir.effects import Access, Effect, Load, Store, end_of
 from hlsgen.ir.graph import Compute, Node, Value
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Decision, Loop
@@ -84,7 +84,7 @@ def _is_regular(loop: Loop) -> bool:
     """Counters alone give its test and its addresses, and its accesses need no order."""
     nodes = set(loop.body.walk())
     effects = [x for x in nodes if isinstance(x, Effect)]
-    accesses = [x for x in effects if isinstance(x, Access)]
+    accesses = [x for x in effects if isinstance(x, Access) and not end_of(x)]
     if len(accesses) < len(effects):
         return False
     stored = {x.memory for x in accesses if isinstance(x, Store)}
