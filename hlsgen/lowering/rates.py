@@ -27,6 +27,8 @@ class LoopReport:
     is_static: bool = False
     depends_on: str = ""
     """What in the data may make its interval another, if anything."""
+    own_ii: int = 0
+    """What its interval would be if no other loop held it back."""
 
     @property
     def line(self) -> int:
@@ -77,7 +79,10 @@ def report_together(
     for loop in reversed(graph.loops):
         if loop in causes and loop.outer:
             causes.setdefault(loop.outer, "a loop within it")
-    return [replace(x, depends_on=causes.get(loop, "")) for loop, x in reports.items()]
+    return [
+        replace(x, depends_on=causes.get(loop, ""), own_ii=alone[loop])
+        for loop, x in reports.items()
+    ]
 
 
 def _variation(loop: df.Loop, model: Throughput, has_quicker_path: bool) -> str:

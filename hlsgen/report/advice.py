@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Location
-from hlsgen.lowering.rates import Limit, LoopReport
+from hlsgen.lowering.limits import Limit
+from hlsgen.lowering.rates import LoopReport
 from hlsgen.report.markup import counted
 from hlsgen.report.profile import Profile, Rate
 from hlsgen.report.remedies import Remedies
@@ -28,6 +29,7 @@ _TAGS = {
     Limit.MEMORY_ORDER: "limited by memory order",
     Limit.UNIT: "limited by a unit",
     Limit.INNER_LOOP: "limited by a loop within it",
+    Limit.CHANNEL: "limited by a channel",
 }
 
 
@@ -102,6 +104,8 @@ def findings(
         found.insert(0, finding)
     widening, longest = Widening(compiled), max((x.needed for x in found if not x.inner), default=0)
     for finding in found:
+        if finding.report is compiled.calls:
+            finding.verdict = f"Each iteration is a call, as calls overlap. {finding.verdict}"
         if memory := widening.copied_by(finding.loop):
             finding.verdict = f"It copies `{memory.name}` to or from the chip. {finding.verdict}"
         if finding.may_widen and finding.needed >= _TELLING_SHARE * longest:
@@ -131,6 +135,8 @@ def _verdict(finding: Finding) -> str:
         text += f" That is set by {report.reason}."
     if finding.inner and finding.is_at_full_rate:
         text += " Every innermost loop in it is already at one iteration a cycle."
+    if report.depends_on and not finding.varies:
+        text += f" Its pace depends on data: {report.depends_on}."
     if report.invocations > 1:
         text += f" Up to {report.invocations} runs of the loop are interleaved."
     return text

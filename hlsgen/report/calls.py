@@ -19,7 +19,8 @@ class _LoopTime(NamedTuple):
 
 
 def _loop_times(compiled: Compiled, outcome: Outcome) -> Iterator[_LoopTime]:
-    stalls, loops = Stalls(Profile(compiled, [outcome])), compiled.graph.loops
+    stalls = Stalls(Profile(compiled, [outcome]))
+    loops = compiled.graph.loops[bool(compiled.calls) :]
     for loop in loops:
         place, depth = loop.location, sum(map(loop.is_within, loops)) - 1
         source = "".join(place.excerpt()[:1]).strip() if place else ""

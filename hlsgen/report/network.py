@@ -26,7 +26,7 @@ class Task:
     sites: dict[StreamEnd, list[df.Loop | None]] = field(default_factory=dict)
     """For each end that it uses, the innermost loop around each use."""
     ii: str = ""
-    """That of the slowest of the innermost loops in which it gets or puts."""
+    """That of the slowest of the innermost loops in which it gets or puts, by itself."""
 
     @property
     def inputs(self) -> list[Stream]:
@@ -129,5 +129,5 @@ def _interval(task: Task, compiled: Compiled) -> str:
     if not innermost:
         return ""
     reports = dict(zip(compiled.graph.loops, compiled.loops, strict=True))
-    slowest = max(innermost, key=lambda loop: reports[loop].ii)
-    return f"{reports[slowest].ii:,}" + "+" * varies(slowest, compiled.graph)
+    slowest = max(innermost, key=lambda loop: reports[loop].own_ii)
+    return f"{reports[slowest].own_ii:,}" + "+" * varies(slowest, compiled.graph)

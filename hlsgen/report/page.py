@@ -12,7 +12,7 @@ from markupsafe import Markup
 from hlsgen.compiler import Compiled
 from hlsgen.errors import Location
 from hlsgen.ir.storage import Memory, Port
-from hlsgen.lowering.rates import Limit
+from hlsgen.lowering.limits import Limit
 from hlsgen.report.advice import Finding, findings
 from hlsgen.report.blocks import dsp_uses, ram_uses, total
 from hlsgen.report.decisions import decisions

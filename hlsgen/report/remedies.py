@@ -7,7 +7,8 @@ from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
 from hlsgen.dataflow.roles import Wait
 from hlsgen.ir.storage import Ends, Memory, Ordering, Port, Stream
-from hlsgen.lowering.rates import Limit, LoopReport
+from hlsgen.lowering.limits import Limit
+from hlsgen.lowering.rates import LoopReport
 from hlsgen.report.profile import port_of
 from hlsgen.report.stalls import FOLLOWING, Cause
 
@@ -34,6 +35,8 @@ class Remedies:
     def for_limit(self, loop: df.Loop, report: LoopReport) -> Iterator[str]:
         """For what the compiler found to limit the loop."""
         match report.limit:
+            case Limit.RECURRENCE if report.own_ii < report.ii:
+                pass  # It is a ring of tasks, of which the bottleneck speaks.
             case Limit.PORT:
                 yield from self._port(loop)
             case Limit.RECURRENCE:

@@ -14,7 +14,7 @@ from hlsgen import dataflow as df
 from hlsgen.dataflow.roles import Wait
 from hlsgen.errors import Location
 from hlsgen.ir.storage import Memory, Stream
-from hlsgen.lowering.rates import Limit
+from hlsgen.lowering.limits import Limit
 from hlsgen.report.profile import Profile, Rate
 
 _SATURATED = 0.9

@@ -56,7 +56,8 @@ def _label(node: Task | Stream, usage: Usage | None) -> str:
         facts = [", ".join(filter(None, [line, node.ii and f"II {node.ii}"])) or " "]
         facts += [f"busy {usage.busy[node]:.0%}"] if usage else []
     small = f'<td><font point-size="10" color="{_QUIET}">{{}}</font></td>'
-    cells = [f"<td><b>{escape(node.name)}</b></td>", *map(small.format, facts)]
+    name = escape(node.name).replace("\\", "\\\\")
+    cells = [f"<td><b>{name}</b></td>", *map(small.format, facts)]
     rows = "".join(f"<tr>{cell}</tr>" for cell in cells)
     return f'<<table border="0" cellspacing="0" cellpadding="1">{rows}</table>>'
 

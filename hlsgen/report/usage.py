@@ -47,14 +47,12 @@ class Usage:
     def _busy(self, task: Task) -> float:
         shares = [self.flows[x].moving for x in task.inputs + task.outputs if x in self.flows]
         for loop in task.loops:
-            iterations, ii = self._profile.iterations[loop], self._reports[loop].ii
+            iterations, ii = self._profile.iterations[loop], self._reports[loop].own_ii
             if self._profile.polls_in(loop):
                 continue  # It goes round with nothing to do, too.
             share = iterations / self._profile.cycles
             # The II is that of the slowest path, so says nothing of a loop that beat it.
             rate = self._profile.rate(loop)
-            has_beaten = rate and rate._replace(cycles=self._profile.cycles, is_bound=False).beats(
-                ii
-            )
-            shares.append(share if has_beaten else share * ii)
+            overall = rate and rate._replace(cycles=self._profile.cycles, is_bound=False)
+            shares.append(share if overall and overall.beats(ii) else share * ii)
         return min(max(shares, default=0), 1)

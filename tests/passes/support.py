@@ -6,7 +6,7 @@ import struct
 from hlsgen.ir.calls import Call
 from hlsgen.ir.interpreter import Interpreter
 from hlsgen.ir.operations import mask
-from hlsgen.ir.storage import Place
+from hlsgen.ir.storage import Ends, Place
 from hlsgen.ir.text import from_text, to_text
 from hlsgen.ir.verifier import verify
 from hlsgen.passes.pipeline import PASSES
@@ -33,7 +33,7 @@ def results(function, **scalars):
 
 
 def behaviour(function, seed):
-    """The results and memory after a call on numbers so small that addresses often collide.
+    """The results, memory and outputs of a call on numbers so small that addresses often collide.
 
     A parameter `p` points into the first array.
     """
@@ -44,4 +44,11 @@ def behaviour(function, seed):
     scalars["p"] = 0x1000 + 4 * draw(4)
     arrays = [bytearray(struct.pack(f"<{WORDS}I", *(draw(8) for _ in range(WORDS)))) for _ in bases]
     spans = [Span(at, memoryview(data)) for at, data in zip(bases.values(), arrays, strict=True)]
-    return Interpreter(function, iterations=2000)(Call(scalars, bases, spans)), arrays
+    streams = {
+        x.name: [draw(4) for _ in range(12 * (x.ends is Ends.INPUT))]
+        for x in function.streams
+        if x.ends is not Ends.BOTH
+    }
+    call = Call(scalars, bases, spans, streams=streams)
+    outputs = [streams[x.name] for x in function.streams if x.ends is Ends.OUTPUT]
+    return Interpreter(function, iterations=2000)(call), arrays, outputs

@@ -4,14 +4,11 @@ from hlsgen import (
     Array,
     Decoupled,
     Fifo,
-    InPackets,
     InStream,
-    OutPackets,
     OutStream,
     i32,
     kernel,
     tasks,
-    u8,
     u32,
     unroll,
 )
@@ -130,12 +127,14 @@ def loops(src: Array[i32, WORDS], dst: Array[i32, WORDS]) -> None:
 
 
 @kernel
-def gathering(src: Array[i32, WORDS], dst: Array[i32, WORDS]) -> None:
+def chasing(src: Array[i32, WORDS], dst: Array[i32, WORDS]) -> None:
     items = Fifo(i32, depth=4)
     for n in range(WORDS):
         items.put(src[n])
+    at: i32 = 0
     for _ in range(WORDS):
-        dst[items.get() & 1] += 1
+        at = dst[(at + items.get()) % WORDS]
+    dst[0] = at
 
 
 def fetching(depth):
@@ -154,16 +153,6 @@ def poll(src, dst):
     while True:
         if not src.empty():
             dst.put(src.get())
-
-
-@kernel
-def checksum(frames: InPackets[u8], out: OutPackets[u8]) -> None:
-    while True:
-        total: u8 = 0
-        for byte in frames.packet():
-            total += byte
-            out.put(byte)
-        out.put(total, last=True)
 
 
 @kernel

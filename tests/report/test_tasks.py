@@ -17,6 +17,7 @@ from hlsgen.report.tasks import tasks_of
 from hlsgen_sim.gauges import Fill
 from tests.report import kernels, networks
 from tests.report.networks import add_rows, divide, pipeline, poll, relay, repeat
+from tests.system.stream_kernels import checksum
 from tests.tools import require
 
 
@@ -83,7 +84,7 @@ def test_following_the_remedy_lifts_the_limit(make, sizes, arguments, verdict):
     assert not any(x.remedies for x in before.findings + after.findings)
 
 
-@pytest.mark.parametrize("kernel", [networks.loops, networks.gathering], ids=["unit", "memory"])
+@pytest.mark.parametrize("kernel", [networks.loops, networks.chasing], ids=["unit", "memory"])
 def test_loops_joined_by_a_channel_are_tasks(kernel):
     assert Analysis(kernel, arrays(), latency=8).verdict == (Kind.TASK, "loop 2")
 
@@ -123,9 +124,9 @@ def test_input_after_the_last_item_out_is_measured():
 
 def test_a_state_machine_that_waits_for_its_ports_says_so():
     packets = [bytes(range(8))] * 40
-    (free,) = Analysis(networks.checksum, (packets, [])).findings
+    (free,) = Analysis(checksum, ([*packets], [])).findings
     assert free.is_at_full_rate and not free.remedies
-    (held,) = Analysis(networks.checksum, (packets, []), stalls=0.4).findings
+    (held,) = Analysis(checksum, (packets, []), stalls=0.4).findings
     assert held.causes and all(cause.stream for cause, _ in held.causes)
     assert all("outside the circuit" in text for text in held.remedies)
 
@@ -146,7 +147,7 @@ def test_without_a_simulation_it_draws_the_graph_alone():
 
 
 def test_one_loop_is_no_network():
-    for kernel in networks.checksum, kernels.rows:
+    for kernel in checksum, kernels.rows:
         assert 'id="tasks"' not in hlsgen.compile(kernel).report()
 
 

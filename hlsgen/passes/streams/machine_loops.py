@@ -63,7 +63,7 @@ class MachineLoop:
         """Of costly operations: the original, and the paths that need this copy."""
         for block in steps.blocks:
             block.nodes = with_puts_brought_out(block.nodes)
-        steps.entry.is_state = not self._begins_plainly()
+        steps.entry.is_state = not steps.begins_plainly()
         self._live = steps.live_values()
 
     def build(self) -> list[Node]:
@@ -91,15 +91,6 @@ class MachineLoop:
         loop.body.nodes, loop.copies = logic.nodes, self._nest.copies
         self._merge_copies(loop.body)
         return [*preamble, loop]
-
-    def _begins_plainly(self) -> bool:
-        """Whether only pure operations, and no branch, come before the first state."""
-        block = self._steps.entry
-        while not block.is_state:
-            if block.edges[1:] or not all(isinstance(x, Compute) for x in block.nodes):
-                return False
-            block = block.edges[0].target
-        return True
 
     def _run_to_first_state(self) -> tuple[list[Node], Block, _Path]:
         block, nodes, path = self._steps.entry, list[Node](), _Path((), {}, Counter())

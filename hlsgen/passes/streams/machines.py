@@ -98,6 +98,10 @@ class _Maker:
         longest = _bursts(steps)
         if longest is None or len(steps.states) > _MOST_STATES:
             return None
+        # A guard would part a queue's announcement from its accesses.
+        guarded = set(steps.blocks) - set(steps.in_every_step())
+        if any(isinstance(x, Announce | Allocate) for b in guarded for x in within(b.nodes)):
+            return None
         for end in (x for x in ends if longest[x.stream] > 1):
             # A later put could overtake a burst.
             has_others = ends[end] < self._sites[end] and nest.repeat != TRUE
@@ -135,9 +139,6 @@ def _steers(node: Node, leading: set[Stream]) -> bool:
 def _suits(nest: Loop, steps: Steps, leading: set[Stream]) -> bool:
     loops = [x for x in within([nest]) if isinstance(x, Loop) and steps.is_cut(x)]
     if any(isinstance(loop.repeat.node, Lookahead) for loop in loops):
-        return False
-    # A queue's announcement must stay in one block with its accesses.
-    if steps.states[1:] and any(isinstance(x, Announce | Allocate) for x in nest.body.walk()):
         return False
     # Left apart, a loop that only puts runs beside the gets that put nothing.
     return not any(

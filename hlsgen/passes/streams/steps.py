@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
 from hlsgen.ir.effects import Access, Effect, Get, Load, Put
-from hlsgen.ir.graph import Node, Region, Value
+from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.storage import Place, Stream
 from hlsgen.ir.structure import Conditional, Loop, captures
 
@@ -138,6 +138,24 @@ class Steps:
     @property
     def states(self) -> list[Block]:
         return [block for block in self.blocks if block.is_state]
+
+    def begins_plainly(self) -> bool:
+        """Whether only pure operations, and no branch, come before the first state."""
+        block = self.entry
+        while not block.is_state:
+            if block.edges[1:] or not all(isinstance(x, Compute) for x in block.nodes):
+                return False
+            block = block.edges[0].target
+        return True
+
+    def in_every_step(self) -> list[Block]:
+        """Blocks whose nodes need no guard, as there is one state and no branch before them."""
+        blocks = self.states
+        if blocks[1:] or not self.begins_plainly():
+            return []
+        while len(edges := blocks[-1].edges) == 1 and not edges[0].target.is_state:
+            blocks.append(edges[0].target)
+        return blocks
 
     def in_order(self) -> list[Block]:
         """Each after those that lead to it within a step."""
