@@ -1,17 +1,20 @@
 """Lets a kernel take its next call before the last is done.
 
 The kernel's body becomes that of an endless loop, which takes its arguments from a stream and puts
-its results to another. Those are the start and done ports. Sound for a kernel that changes nothing,
-as its calls cannot then affect one another.
+its results to another. Those are the start and done ports. Sound where calls cannot affect one
+another: each array is only read, or is a RAM outside that one store alone touches.
 """
+
+from collections import Counter
 
 from hlsgen.analysis.recurrences import longest_path
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Effect, Emit, Load, Take
-from hlsgen.ir.graph import TRUE, Constant, Region, Undefined, Value
-from hlsgen.ir.storage import Ends, Stream
+from hlsgen.ir.effects import Access, Effect, Emit, Load, Store, Take
+from hlsgen.ir.graph import TOKEN, TRUE, Constant, Node, Region, Undefined, Value
+from hlsgen.ir.storage import Ends, Place, Stream
 from hlsgen.ir.structure import Loop, substitute
 from hlsgen.passes.builder import Builder
+from hlsgen.passes.carry import State, carry
 from hlsgen.passes.program import Program
 
 _HANDOVER = 3
@@ -31,13 +34,12 @@ def overlap_calls(program: Program) -> bool:
             ("done", body.results, Ends.OUTPUT),
         )
     )
+    stored = _stores_made(body)
     b, low, arguments = Builder(place), 0, {}
     b.nodes.append(take := Take(start, TRUE, Value(start.width, "arguments"), place))
     for parameter in body.arguments:
-        arguments[parameter], low = (
-            b.field(take.output, low, parameter.width),
-            low + parameter.width,
-        )
+        arguments[parameter] = b.field(take.output, low, parameter.width)
+        low += parameter.width
     substitute(body, arguments)
     b.nodes += body.nodes
     results: Value = Constant(done.width, 0)
@@ -45,11 +47,36 @@ def overlap_calls(program: Program) -> bool:
         results = b.emit(
             op.OR, b.shift(op.SHL, results, result.width), b.resize(result, done.width)
         )
-    loop = Loop(place)
-    loop.body = Region([*b.nodes, Emit(done, [TRUE, results], place)], [], [TRUE])
+    loop, emit = Loop(place), Emit(done, [TRUE, results], place)
+    emit.after = b.emit(op.JOIN, TOKEN, *stored, width=0) if stored else TOKEN
+    loop.body = Region([*b.nodes, emit], [], [TRUE])
     body.nodes, body.results = [loop], [Undefined(result.width) for result in body.results]
     function.streams += start, done
     return True
+
+
+def _stores_made(body: Region) -> list[Value]:
+    """For each store, a token that comes once a call has made it for the last time."""
+
+    def visit(node: Node, state: State[Node]) -> list[Node]:
+        if isinstance(node, Store):
+            state[node] = node.done
+        return [node]
+
+    stores: list[Node] = [node for node in body.walk() if isinstance(node, Store)]
+    last = carry(body, dict.fromkeys(stores, TOKEN), visit)
+    return [last[store] for store in stores]
+
+
+def _are_independent(effects: list[Effect]) -> bool:
+    """A request port is left out, as a call is done only once its stores have been answered."""
+    uses = Counter(x.memory for x in effects if isinstance(x, Access))
+
+    def is_harmless(store: Store) -> bool:
+        memory = store.memory
+        return uses[memory] == 1 and memory.place is Place.OUTSIDE and memory.kind.is_ram
+
+    return all(isinstance(x, Load) or (isinstance(x, Store) and is_harmless(x)) for x in effects)
 
 
 def _gains(program: Program) -> bool:
@@ -57,9 +84,9 @@ def _gains(program: Program) -> bool:
     function, options, nodes = program.function, program.options, program.nesting.context
     if options.memory == "axi" or function.streams or any(x.shared for x in function.memories):
         return False
-    if not (function.body.arguments and function.body.results):
-        return False
-    if not all(isinstance(x, Load) for x in nodes if isinstance(x, Effect)):
+    effects = [node for node in nodes if isinstance(node, Effect)]
+    gives = function.body.results or any(isinstance(x, Store) for x in effects)
+    if not (function.body.arguments and gives and _are_independent(effects)):
         return False
     loops = [node for node in nodes if isinstance(node, Loop)]
     whole = Loop(None)

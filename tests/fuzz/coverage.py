@@ -13,7 +13,7 @@ import hlsgen_rtl
 from hlsgen import compiler
 from hlsgen.ir import operations as op
 from hlsgen.lowering.trials import SAVINGS, choose_plan
-from hlsgen.passes import parallel
+from hlsgen.passes import parallel, streams
 from hlsgen.passes.pipeline import OPTIONAL
 from hlsgen.scheduling.iterating import first_plan
 from hlsgen.target import units
@@ -42,11 +42,18 @@ def passes():
     return [f"pass {name}" for name in OPTIONAL]
 
 
+def _passes_in(package):
+    prefix = f"{package.__name__}."
+    return [f"pass {name}" for name, x in OPTIONAL.items() if x.run.__module__.startswith(prefix)]
+
+
+def stream_passes():
+    return _passes_in(streams)
+
+
 def nest_passes():
     """Those that need affine nests, which are only a part of a language's cases."""
-    package = f"{parallel.__name__}."
-    names = (name for name, x in OPTIONAL.items() if x.run.__module__.startswith(package))
-    return [f"pass {name}" for name in (*names, "collapse")]
+    return [*_passes_in(parallel), "pass collapse"]
 
 
 def savings():

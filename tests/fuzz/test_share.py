@@ -38,7 +38,7 @@ def unreached(wanted, draw, least):
 def test_seeded_kernels_are_right_and_reach_every_pass_saving_and_mechanism():
     wanted = {*coverage.passes(), *coverage.savings(), *coverage.mechanisms()}
     wanted |= {"component DirectCall", "component OverlappingSequencer"}
-    wanted -= {*coverage.nest_passes()}
+    wanted -= {*coverage.nest_passes(), *coverage.stream_passes()}
     assert not unreached(wanted, lambda number: case_for("python", SEED, number), 80)
 
 
@@ -47,6 +47,11 @@ def test_seeded_nests_are_right_and_reach_their_passes_and_hardware():
     components = "LineRam", "WideBus", "PackedManager", "WriteCombiner"
     wanted = {*coverage.nest_passes(), *(f"component {name}" for name in components)}
     assert not unreached(wanted, lambda number: case_for("nests", SEED, number), 15)
+
+
+def test_seeded_task_graphs_are_right_and_reach_their_passes_and_hardware():
+    wanted = {*coverage.stream_passes(), "component Serialiser", "component FreeRun"}
+    assert not unreached(wanted, lambda number: case_for("graphs", SEED, number), 15)
 
 
 @settings(

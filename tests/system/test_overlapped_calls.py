@@ -76,7 +76,29 @@ def test_short_loops_hide_a_slow_memory_behind_one_another():
     assert 5 * together[1] < apart[1]
 
 
-def test_calls_that_write_memory_or_come_from_a_board_do_not_overlap():
+@kernel
+def record(log: Array[u16, 64], at: u8, x: u8) -> None:
+    if x != 7:
+        log[at] = 60_000 // (x | 1)
+
+
+def test_a_call_is_done_only_once_it_has_stored():
+    pins = hlsgen.compile(record, memory="ram").component()
+    sim, stored, started, done = CompiledDesign(pins), {}, 0, 0
+    for _ in range(CALLS + 40):
+        sim[pins.start_valid], sim[pins.done_ready] = started < CALLS, 1
+        sim[pins.at] = sim[pins.x] = started
+        started += sim[pins.start_valid] and sim[pins.start_ready]
+        if sim[pins.done_valid]:
+            assert done == 7 or stored[done] == 60_000 // (done | 1)
+            done += 1
+        if sim[pins.log_wr_en]:
+            stored[sim[pins.log_wr_addr]] = sim[pins.log_wr_data]
+        sim.step()
+    assert (done, len(stored)) == (CALLS, CALLS - 1)
+
+
+def test_calls_that_may_conflict_or_come_from_a_board_do_not_overlap():
     assert "calls overlap" in str(hlsgen.compile(cubic))
     for design in hlsgen.compile(bump), hlsgen.compile(cubic, board="icebreaker"):
         assert "calls overlap" not in str(design)

@@ -236,7 +236,7 @@ class SlowLoops(Idioms):
             is_due = Binary("==", Binary("&", item, 3), 0)
             pushes.append(If(Binary("and", has_more, is_due), [increase(tail, 1, "-")]))
         elif miss == "rewrites":
-            pushes.append(increase(slot(plus(tail, -1)), 1))
+            pushes.append(If(Binary(">", tail, 0), [increase(slot(plus(tail, -1)), 1)]))
         elif miss == "head skips":
             pushes.append(If(has_more, [increase(head, 1)]))
         body = [Let(item, slot(head)), *pushes, *self._effect(inner.without_loads(), item)]

@@ -8,7 +8,7 @@ from amaranth.hdl import Array, Cat, Const, Signal
 
 from hlsgen_rtl.access import AddressQueue, DecoupledLoad, RamLoad, RereadingLoad, StateGate
 from hlsgen_rtl.buffers import BypassFifo, Fifo, Pipeline, Register, Skid
-from hlsgen_rtl.call import CallControl, DirectCall
+from hlsgen_rtl.call import CallControl, DirectCall, FreeRun
 from hlsgen_rtl.forks import Fork, Join, LazyFork, Sink
 from hlsgen_rtl.forwarding import Forwarder, StoreMatcher
 from hlsgen_rtl.handshake import fires
@@ -266,6 +266,16 @@ def direct_call(rig, dut):
     rig.deliver(dut.done, rig.tokens(dut.results))
 
 
+def free_run(rig, dut):
+    arguments, running, starts = Signal.like(dut.arguments), Signal(), fires(dut.start)
+    rig.offer(dut.start)
+    rig.deliver(dut.begin, rig.ledger(starts, NOTHING, 1), latency=1)
+    rig.update(running, running | starts)
+    rig.update(arguments, dut.start.payload, when=starts)
+    rig.claim("it starts once", dut.start.ready == ~running)
+    rig.claim("the arguments stand", dut.arguments == arguments, when=running)
+
+
 def call_site(rig, dut):
     """Responses come at any time. The first after a request is this site's."""
     calling, answered = Signal(), Signal()
@@ -391,6 +401,7 @@ CASES = dict(
         case(call_control, CallControl, 2, 2, registered=False, given=[1]),
         case(call_control, CallControl, 2, 2, registered=True, given=[2]),
         case(direct_call, DirectCall, 2, 2),
+        case(free_run, FreeRun, 2, 0),
         case(call_site, CallSite, 2, 2),
         case(recurrence, WaitingPipeline, 4, 3, gapless=False, given=[4]),
         case(recurrence, ReplayingPipeline, 4, 3, given=[4]),
