@@ -12,9 +12,13 @@ def materialise(graph: df.Graph) -> None:
     route(graph)
 
 
+def _takes_items(element: df.Element) -> bool:
+    return any(isinstance(channel.producer, df.Head) for channel in element.inputs)
+
+
 def remove_dead_elements(graph: df.Graph) -> None:
     live: set[df.Element] = set()
-    pending = [element for element in graph.elements if element.has_effect]
+    pending = [x for x in graph.elements if x.has_effect or _takes_items(x)]
     while pending:
         if (element := pending.pop()) not in live:
             live.add(element)

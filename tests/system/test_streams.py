@@ -17,6 +17,7 @@ from hlsgen import (
     kernel,
     u8,
     u16,
+    zeros,
 )
 from hlsgen.errors import Refused
 from hlsgen_rtl.verilog import pins
@@ -80,6 +81,33 @@ def test_a_kernel_that_returns_leaves_the_rest_of_a_packet():
     frames, out = [[1.5], np.array([2, 3, 4], np.float32), [5]], []
     hlsgen.compile(take_some).simulate(frames, out, 3)
     assert (frames, out) == ([[4], [5]], [[-1.5], [-2, -3]])
+
+
+@kernel
+def skip_packet(frames: InPackets[u8]) -> None:
+    for _ in frames.packet():
+        pass
+
+
+def test_items_that_nothing_uses_are_taken():
+    frames = [[1, 2, 3], [4]]
+    hlsgen.compile(skip_packet).simulate(frames)
+    assert frames == [[4]]
+
+
+@kernel
+def churns(samples: InStream[u8], out: OutStream[u8]) -> None:
+    unused = zeros(u8, 8)
+    at: u8 = 0
+    for x in samples:
+        unused[at & 7] += 1
+        at += unused[at >> 5] + 1
+        out.put(x)
+
+
+def test_work_that_needs_no_item_comes_to_rest():
+    hlsgen.compile(churns, max_cycles=5000).simulate([1, 2, 3], out := [])
+    assert out == [1, 2, 3]
 
 
 @kernel

@@ -4,7 +4,8 @@ The operations on each end of a stream stay in order. A channel that one task bo
 about has a single order for both ends, so the answer is that of software.
 
 A free-running kernel may wait for ever at a get. Whatever could be seen from outside therefore
-waits for the gets before it, unless it needs their items anyway.
+waits for the gets before it, unless it needs their items anyway. So does any other store or put
+that needs no item at all, or the circuit might never come to rest.
 """
 
 from collections import Counter, defaultdict
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 
 from hlsgen.analysis.tasks import inner_channels
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Effect, Get, Load, Poll, Put, end_of
+from hlsgen.ir.effects import Access, Effect, Get, Load, Poll, Put, Store, end_of
 from hlsgen.ir.graph import TOKEN, TRUE, Compute, Node, Value
 from hlsgen.ir.storage import Place, Stream
 from hlsgen.ir.structure import Conditional, Loop, regions_of
@@ -73,6 +74,7 @@ class _Orderer:
                 self._latest[node] = _LatestItem(stream.source or stream, kind)
         self._stops = list(dict.fromkeys(self._latest.values()))
         """Where it may wait for ever. At a poll, it does so only as a simulation ends."""
+        self._arrivals = {node.outputs[-1] for node in self._latest}
         self._own = own
         self._alone_in = self._find_lone_sites()
         self._before_loop: dict[Node, Value] = {}
@@ -106,8 +108,10 @@ class _Orderer:
         tokens = [node.after]
         if chain := self._chains.get(node):
             tokens.append(self._before_loop.get(node) or state[chain])
-        if self._can_be_seen(node):
-            tokens += (x for key in self._stops if (x := state[key]) not in needs)
+        could_spin = isinstance(node, Store | Put) and self._arrivals.isdisjoint(needs)
+        if could_spin or self._can_be_seen(node):
+            awaited = (state[key] for key in self._stops)
+            tokens += (token for token in awaited if token not in needs)
         builder = Builder(node.location)
         tokens = [token for token in dict.fromkeys(tokens) if token != TOKEN] or [TOKEN]
         node.after = builder.emit(op.JOIN, *tokens, width=0) if tokens[1:] else tokens[0]
