@@ -151,6 +151,11 @@ class Region:
                 pending.extend(iter(region.nodes) for region in reversed(node.regions))
 
 
+def nothing(width: int) -> Value:
+    """What a path gives where no value is needed."""
+    return Undefined(width) if width else TOKEN
+
+
 def made_by(value: Value, *operations: Operation) -> list[Value]:
     """The operands of the node that computes `value`, if it applies one of `operations`."""
     node = value.node

@@ -187,8 +187,10 @@ class _Lowering:
                 if _is_queued(node):
                     # The queue keeps the order, so no state token comes from the access.
                     scope.keys[outputs.pop()] = key
-                if isinstance(node, Poll):
-                    scope.source(scope.source(key, outputs[-1:]), outputs[:-1])
+                if isinstance(node, Take | Poll):
+                    # Its result comes a cycle before its state token, so cannot stand in for it.
+                    scope.source(key, outputs[-1:])
+                    scope.source(key, outputs[:-1])
                     continue
                 for output in reversed(outputs):
                     key = scope.source(key, [output])
@@ -360,14 +362,15 @@ class _Lowering:
 
     def _queued(self, scope: Scope, node: Load | Store) -> None:
         memory, (group, places) = node.memory, self.groups[node.memory]
+        awaited = scope.key_of([node.after])
         if isinstance(node, Store):
             parts = (df.QueuedAddress, [node.address]), (df.QueuedData, [node.data, node.strobe])
             for kind, operands in parts:
                 part = kind(memory=memory, group=group, place=next(places))
-                self._feed(scope, part, operands, node.location)
+                self._feed(scope, part, operands, node.location, awaited)
         else:
             load = df.QueuedLoad(memory=memory, group=group, place=next(places), result=node.output)
-            self._feed(scope, load, [node.address], node.location)
+            self._feed(scope, load, [node.address], node.location, awaited)
             self._offer(scope, [node.output], load.outputs)
 
     def _conditional(self, scope: Scope, node: Conditional) -> None:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
-from hlsgen.ir.graph import TOKEN, Compute, Node, Region, Undefined, Value
+from hlsgen.ir.graph import Compute, Node, Region, Value, nothing
 from hlsgen.ir.operations import JOIN
 from hlsgen.ir.structure import Conditional, Loop, substitute
 from hlsgen.ir.subroutines import Subroutine
@@ -72,8 +72,7 @@ def carry(
             if isinstance(node, Conditional) and task_of(node):
                 own = through(node.if_true, State(state))
                 for key in (x for x in lasting(own) if own[x] is not state[x]):
-                    absent = Undefined(own[key].width) if own[key].width else TOKEN
-                    left[key].append(node.add_choice(own[key], absent))
+                    left[key].append(node.add_choice(own[key], nothing(own[key].width)))
             elif isinstance(node, Conditional):
                 taken, skipped = (through(arm, State(state)) for arm in node.regions)
                 for key in lasting(taken, skipped):

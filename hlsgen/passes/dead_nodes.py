@@ -18,11 +18,15 @@ from hlsgen.ir.subroutines import Invoke, Return
 
 def eliminate_dead_nodes(function: Function) -> bool:
     """Tells whether it removed anything."""
+    return prune(function.body)
+
+
+def prune(body: Region) -> bool:
     needs: dict[Node | Value, Iterable[Node | Value]] = {}
     passed: dict[Node | Value, list[Value]] = defaultdict(list)
     owners: dict[Node | Value, Node] = {}
-    pending: list[Node | Value] = [*function.body.results]
-    regions = [function.body]
+    pending: list[Node | Value] = [*body.results]
+    regions = [body]
     for region in regions:
         for node in region.nodes:
             if node.has_effect:

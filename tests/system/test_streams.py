@@ -121,11 +121,13 @@ def tally(a: InStream[u8], b: InStream[u8], out: OutStream[u8], seen: Array[u16,
         b.get()
 
 
-@pytest.mark.parametrize("memory", ["port", "ram", "axi"])
+@pytest.mark.parametrize(
+    "options", [{}, {"memory": "ram"}, {"memory": "axi"}, {"ordering": "lsq"}], ids=str
+)
 @pytest.mark.parametrize(("left", "right", "wanted"), [(3, 9, [1, 3]), (9, 3, [2, 4])])
-def test_nothing_is_seen_to_pass_a_get_that_waits(memory, left, right, wanted):
+def test_nothing_is_seen_to_pass_a_get_that_waits(options, left, right, wanted):
     seen, out = np.zeros(2, np.uint16), []
-    hlsgen.compile(tally, memory=memory).simulate([0] * left, [0] * right, out, seen)
+    hlsgen.compile(tally, **options).simulate([0] * left, [0] * right, out, seen)
     assert (out, seen.tolist()) == ([7] * 4, wanted)
 
 
@@ -171,6 +173,20 @@ def test_full_sees_a_stalled_output():
     dropped, out = np.zeros(1, np.uint16), []
     hlsgen.compile(lossy, stalls=0.7, memory="ram").simulate(bytes(500), out, dropped)
     assert dropped[0] > 0 and dropped[0] + len(out) == 500
+
+
+@kernel
+def take_two(samples: InStream[u8], out: OutStream[u8], n: u8) -> None:
+    for _ in range(n):
+        first = 0 if samples.empty() else samples.get()
+        if first > 100:
+            samples.get()
+        out.put(first if samples.empty() else samples.get())
+
+
+def test_two_polls_never_take_the_same_item():
+    hlsgen.compile(take_two, mhz=0).simulate(list(range(40)), out := [], 10)
+    assert out == list(range(1, 20, 2))
 
 
 @kernel

@@ -14,7 +14,7 @@ from networkx.utils import UnionFind
 
 from hlsgen.ir import operations as op
 from hlsgen.ir.effects import Emit, Take
-from hlsgen.ir.graph import FALSE, TOKEN, TRUE, Compute, Node, Region, Undefined, Value
+from hlsgen.ir.graph import FALSE, TRUE, Compute, Node, Region, Value, nothing
 from hlsgen.ir.storage import Stream
 from hlsgen.ir.structure import Conditional, Loop, captures, clone, substitute
 from hlsgen.passes.streams.conditions import Cube, Logic, Option, given, resolved
@@ -39,10 +39,6 @@ class _Path:
 
     def __getitem__(self, value: Value) -> Value:
         return resolved(self.values.get(value, value), self.when)
-
-
-def _nothing(width: int) -> Value:
-    return Undefined(width) if width else TOKEN
 
 
 def _is_cheap(node: Compute) -> bool:
@@ -83,10 +79,10 @@ class MachineLoop:
             members = {x for x in registers if registers[x] is register}
             firsts = (initial[x] for x in self._live[first] if x in members)
             after = logic.choose(self._options(steps.states, members), register)
-            loop.add_variable(next(firsts, _nothing(register.width)), register, after)
+            loop.add_variable(next(firsts, nothing(register.width)), register, after)
         for output in self._nest.outputs:
-            after = logic.choose(self._options([steps.exit], {output}), _nothing(output.width))
-            loop.add_variable(_nothing(output.width), Value(output.width), after, output)
+            after = logic.choose(self._options([steps.exit], {output}), nothing(output.width))
+            loop.add_variable(nothing(output.width), Value(output.width), after, output)
         loop.repeat = logic.invert(logic.any(path.when for path in self._paths[steps.exit]))
         loop.body.nodes, loop.copies = logic.nodes, self._nest.copies
         self._merge_copies(loop.body)
@@ -196,7 +192,7 @@ class MachineLoop:
         chosen = {x: logic.choose(options) for x, options in operands.items()}
         substitute(body, {old: new for old, new in chosen.items() if new is not old})
         guard = Conditional(logic.any(path.when for path in paths), body, Region(), node.location)
-        outputs = {x: guard.add_choice(x, _nothing(x.width)) for x in node.outputs}
+        outputs = {x: guard.add_choice(x, nothing(x.width)) for x in node.outputs}
         if guard.condition == TRUE:
             logic.nodes.append(node)
             return

@@ -16,10 +16,10 @@ import networkx as nx
 
 from hlsgen.analysis.recurrences import flow_graph
 from hlsgen.ir.effects import Advance, Allocate, Announce, Await, Get, Poll, Put, Request, end_of
-from hlsgen.ir.graph import TRUE, Node, Region
+from hlsgen.ir.graph import TRUE, Node, Region, nothing
 from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.storage import Stream
-from hlsgen.ir.structure import Conditional, Decision, Loop
+from hlsgen.ir.structure import Conditional, Decision, Loop, substitute
 from hlsgen.ir.subroutines import Invoke
 from hlsgen.ir.tasks import task_of
 from hlsgen.passes.program import Program
@@ -73,6 +73,8 @@ class _Maker:
             task.if_true.nodes = MachineLoop(relay, Steps(relay, inputs)).build()
         if tasks:
             self.region(nest.body, is_in_loop=True)
+            # They never come, and are now hidden in a task.
+            substitute(self._function.body, {x: nothing(x.width) for x in nest.outputs})
         return [*tasks]
 
     def _plan(self, nest: Loop) -> Steps | None:

@@ -13,7 +13,7 @@ import networkx as nx
 
 from hlsgen.analysis.recurrences import flow_graph
 from hlsgen.ir.effects import Effect, Get, Put, StreamEnd, end_of
-from hlsgen.ir.graph import TOKEN, Node, Region, Undefined, Value
+from hlsgen.ir.graph import Node, Region, Value, nothing
 from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.storage import Stream
 from hlsgen.ir.structure import (
@@ -27,6 +27,7 @@ from hlsgen.ir.structure import (
 )
 from hlsgen.ir.tasks import Task, task_of
 from hlsgen.network import DEFAULT_DEPTH
+from hlsgen.passes.dead_nodes import prune
 
 _MOST_SITES = 16
 """Each has a FIFO."""
@@ -80,12 +81,13 @@ def _relay(nest: Loop, sites: list[Node], function: Function) -> Loop:
             if not isinstance(node, Effect):
                 nodes.append(node)
                 continue
-            dropped |= {x: Undefined(x.width) if x.width else TOKEN for x in node.outputs}
+            dropped |= {x: nothing(x.width) for x in node.outputs}
             if (site := originals[node]) in sites:
                 assert isinstance(site, Get | Put)
                 nodes += _pass_on(site, function)
         region.nodes = nodes
     substitute(copy, dropped)
+    prune(copy)  # A loop that waited for items would now spin.
     (relay,) = copy.nodes
     assert isinstance(relay, Loop)
     return relay
