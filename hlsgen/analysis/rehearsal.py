@@ -78,7 +78,7 @@ class _Rehearsal(Interpreter):
     def _begin(self, call: Call) -> None:
         super()._begin(call)
         for stream, queue in self._queues.items():
-            queue.may_grow = not (stream.source or stream.sink)
+            queue.may_grow = stream.declared is stream
 
     def _spans(self, region: Region) -> list[list[Node]]:
         talkers = [x for x in region.nodes if any(map(end_of, Region([x]).walk()))]

@@ -89,7 +89,7 @@ def full_channel(
     if not full:
         return None
     depths = call.depths() if call else {}
-    full = {x.source or x.sink or x: place for x, place in full.items()}
+    full = {x.declared: place for x, place in full.items()}
     channel = next((x for x in depths if x in full), next(iter(full)))
     declared = f", at {channel.location}" if channel.location else ""
     remedy = f"raise its depth from {channel.depth}{declared}"

@@ -67,6 +67,8 @@ class Loop:
     """If every conditional takes the arm with fewer accesses."""
     period: int = 0
     """If it is in a static region, the cycles between that one's innermost iterations."""
+    task: str = ""
+    """The user's task of which it is an outermost loop."""
 
     def is_within(self, other: "Loop") -> bool:
         return self is other or (self.outer is not None and self.outer.is_within(other))

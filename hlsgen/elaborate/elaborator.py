@@ -63,7 +63,10 @@ class _Sections:
         if loop is None or loop in self._modules:
             return self._modules.get(loop, outermost)
         name = f"loop_line{loop.location.line if loop.location else 0}"
-        return self._section(loop, name, self._of_loop(loop.outer, outermost))
+        outer = self._of_loop(loop.outer, outermost)
+        if loop.task:
+            outer = self._section((loop.outer, loop.task), f"task_{loop.task}", outer)
+        return self._section(loop, name, outer)
 
     def of(self, element: df.Element) -> Module:
         if name := element.section:

@@ -171,6 +171,11 @@ class StreamEnd(NamedTuple):
     stream: Stream
     reads: bool
 
+    @property
+    def is_relays(self) -> bool:
+        """Whether a relay is at this end."""
+        return (self.stream.sink if self.reads else self.stream.source) is not None
+
 
 def end_of(node: Node) -> StreamEnd | None:
     """The end of a stream that it works on."""

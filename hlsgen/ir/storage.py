@@ -76,6 +76,15 @@ class Stream:
     sink: "Stream | None" = None
     """If a relay empties it: into this one."""
 
+    @property
+    def declared(self) -> "Stream":
+        """The user's stream, whose items it carries."""
+        return self.source or self.sink or self
+
+    @property
+    def is_users_channel(self) -> bool:
+        return self.ends is Ends.BOTH and self.declared is self
+
 
 class MemoryKind(Enum):
     PORT = "port"

@@ -21,6 +21,11 @@ class Task(Value):
         """The tasks of one block run at once."""
         self.location = location
 
+    @property
+    def is_declared(self) -> bool:
+        """Whether the program has it. The blocks that passes make have negative numbers."""
+        return self.block >= 0
+
 
 def task_of(node: Node) -> Task | None:
     """The task that this node is."""

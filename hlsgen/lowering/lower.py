@@ -67,13 +67,16 @@ def _outline(loop: Loop, program: Program) -> df.Loop:
 
     context = program.nesting.context
     guards_outside = context[context[loop].loops[-1]].guards if context[loop].loops else ()
+    tasks = [task_of(x) for x, _ in context[loop].guards[len(guards_outside) :]]
+    declared = [task.name for task in tasks if task and task.is_declared]
     return df.Loop(
         loop.location,
         trips=program.ranges.trips.get(loop),
         invocations=loop.interleave or 1,
-        conditional=not all(task_of(x) for x, _ in context[loop].guards[len(guards_outside) :]),
+        conditional=not all(tasks),
         worst=busiest(worst=True),
         best=busiest(worst=False),
+        task=declared[-1] if declared else "",
     )
 
 

@@ -27,17 +27,13 @@ def traffic_of(
     """Also gives the relays. They only pass items on, so the nests they serve count instead."""
     context = program.nesting.context
     ends = {node: end for node in context if (end := end_of(node))}
-    relays = {context[x].loops[0]: None for x, end in ends.items() if _is_relays(end)}
+    relays = {context[x].loops[0]: None for x, end in ends.items() if end.is_relays}
     sites: dict[StreamEnd, list[Node]] = defaultdict(list)
     for node, (stream, reads) in ends.items():
         if relays.keys().isdisjoint(context[node].loops):
-            sites[StreamEnd(stream.source or stream.sink or stream, reads)].append(node)
+            sites[StreamEnd(stream.declared, reads)].append(node)
     found = {end: _traffic(each, program, lowered) for end, each in sites.items()}
     return {end: x for end, x in found.items() if x}, [lowered[loop] for loop in relays]
-
-
-def _is_relays(end: StreamEnd) -> bool:
-    return (end.stream.sink if end.reads else end.stream.source) is not None
 
 
 def _traffic(

@@ -20,7 +20,7 @@ from hlsgen.ir.structure import Conditional, Loop, clone
 from hlsgen.passes.parallel.editor import Editor
 from hlsgen.passes.parallel.lanes import Unrolling, can_mask, unroll_loops
 from hlsgen.passes.program import Program
-from hlsgen.passes.streams.headers import header_loops
+from hlsgen.passes.streams.unrolling import header_loops, loops_to_keep
 from hlsgen.target.options import Options
 
 _SHORT_TRIPS = 4
@@ -37,7 +37,8 @@ def unroll(program: Program) -> bool:
     changed = False
     chosen: dict[Loop, tuple[int, bool]] = {}
     size, copying = _size(function.body), header_loops(program)
-    for loop in _candidates(function.body):
+    kept = {loop for loop in loops_to_keep(program) if loop.directives.unroll is None}
+    for loop in (x for x in _candidates(function.body) if x not in kept):
         trips = ranges.trips.get(loop)
         most = _most_trips(loop, ranges)
         factor = most if most and loop in copying else _factor(loop, trips, most, options)

@@ -109,15 +109,15 @@ class _Finder:
     def _visit(self, region: Region, owner: Task, around: df.Loop | None) -> None:
         for node in region.nodes:
             task, loop = owner, around
-            if declared := ir.task_of(node):
+            if (declared := ir.task_of(node)) and declared.is_declared:
                 task = Task(declared.name, declared.location, is_declared=True)
                 task = self._found.setdefault(declared, task)
             elif isinstance(node, Loop):
                 if owner is self._rest:
                     task = self._found[node] = Task("", node.location)
                 task.loops.append(loop := self._lowered[node])
-            elif end := end_of(node):
-                task.sites.setdefault(end, []).append(loop)
+            elif (end := end_of(node)) and not end.is_relays:
+                task.sites.setdefault(StreamEnd(end.stream.declared, end.reads), []).append(loop)
             for inner in node.regions:
                 self._visit(inner, task, loop)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from hlsgen import dataflow as df
 from hlsgen.compiler import Compiled
-from hlsgen.ir.storage import Ends, Ordering
+from hlsgen.ir.storage import Ordering
 from hlsgen.lowering.limits import Limit
 from hlsgen.lowering.rates import LoopReport
 from hlsgen.network import DEFAULT_DEPTH
@@ -86,7 +86,7 @@ def to_json(compiled: Compiled) -> dict[str, Any]:
             {"operation": unit.operation, "width": unit.width, "lines": unit.lines}
             for unit in shared_units(compiled.graph)
         ],
-        "channels": {x.name: x.depth for x in compiled.function.streams if x.ends is Ends.BOTH},
+        "channels": {x.name: x.depth for x in compiled.function.streams if x.is_users_channel},
         "orderings": compiled.function.orderings,
         "decisions": [
             {"line": location.line if location else None, "text": text}

@@ -63,7 +63,10 @@ def _label(node: Task | Stream, usage: Usage | None) -> str:
 
 
 def _directed(network: Network) -> Iterator[tuple[Edge, bool]]:
-    """Each edge, and whether it is the one of a cycle that leads back towards the inputs."""
+    """Each edge, and whether it is the one of a cycle that leads back towards the inputs.
+
+    A channel within one task is left out.
+    """
     graph: nx.DiGraph[Task | Stream] = nx.DiGraph((x.writer, x.reader) for x in network.edges)
     sources = [node for node in graph if not graph.in_degree(node)]
     roots = [*sources, *(task for task in network.tasks if task in graph)]
@@ -73,5 +76,5 @@ def _directed(network: Network) -> Iterator[tuple[Edge, bool]]:
             unseen = graph.subgraph([node for node in graph if node not in finished])
             for node in nx.dfs_postorder_nodes(unseen, root):
                 finished[node] = len(finished)
-    for edge in network.edges:
+    for edge in (x for x in network.edges if x.writer is not x.reader):
         yield edge, finished[edge.writer] <= finished[edge.reader]

@@ -11,12 +11,15 @@ import hlsgen
 from hlsgen.report.advice import findings
 from hlsgen.report.bottleneck import Kind
 from hlsgen.report.fills import chart
+from hlsgen.report.network import network_of
 from hlsgen.report.profile import Profile
 from hlsgen.report.stalls import Stalls
+from hlsgen.report.summary import to_json
 from hlsgen.report.tasks import tasks_of
 from hlsgen_sim.gauges import Fill
 from tests.report import kernels, networks
 from tests.report.networks import add_rows, divide, pipeline, poll, relay, repeat
+from tests.system.common import ROOT
 from tests.system.stream_kernels import checksum
 from tests.tools import require
 
@@ -144,6 +147,13 @@ def test_without_a_simulation_it_draws_the_graph_alone():
     assert section.count("stroke-dasharray") == 1
     assert not re.search("busy|<figure|blamed", section)
     assert 'id="task&#45;graph"' in design._repr_html_()
+
+
+def test_the_channels_that_relays_add_are_not_shown():
+    design = hlsgen.compile(ROOT / "examples" / "fft.py")
+    names = {x.name for x in network_of(design._compiled).streams}
+    assert len(names) == 2 + 7 + 2 * 8 and len(design._compiled.function.streams) > len(names)
+    assert to_json(design._compiled)["channels"].keys() == names - {"samples", "bins"}
 
 
 def test_one_loop_is_no_network():

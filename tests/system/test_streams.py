@@ -96,6 +96,23 @@ def test_items_that_nothing_uses_are_taken():
 
 
 @kernel
+def acknowledge(heads: InStream[u8], words: InStream[u8], out: OutStream[u8]) -> None:
+    while True:
+        heads.get()
+        first = words.get()
+        for _ in range(6):
+            out.put(1)
+            words.get()
+        words.get()
+        out.put(first)
+
+
+def test_no_put_passes_a_get_that_a_relay_serves():
+    hlsgen.compile(acknowledge).simulate([0, 0], [9] * 8, out := [])
+    assert out == [1] * 6 + [9]
+
+
+@kernel
 def churns(samples: InStream[u8], out: OutStream[u8]) -> None:
     unused = zeros(u8, 8)
     at: u8 = 0

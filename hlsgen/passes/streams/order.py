@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from hlsgen.analysis.tasks import inner_channels
 from hlsgen.ir import operations as op
-from hlsgen.ir.effects import Access, Effect, Get, Load, Poll, Put, Store, end_of
+from hlsgen.ir.effects import Access, Effect, Get, Load, Poll, Put, Store, Take, end_of
 from hlsgen.ir.graph import TOKEN, TRUE, Compute, Node, Value
 from hlsgen.ir.storage import Place, Stream
 from hlsgen.ir.structure import Conditional, Loop, regions_of
@@ -70,8 +70,9 @@ class _Orderer:
             if isinstance(node, Poll):
                 self._latest[node] = _LatestItem(node.stream, "full" if node.full else "empty")
             elif isinstance(node, Get) and (stream := node.stream) not in own:
-                kind = "relayed" if stream.source else "got"
-                self._latest[node] = _LatestItem(stream.source or stream, kind)
+                # A take that may take nothing shows nothing of the relay's other channels.
+                source = None if isinstance(node, Take) and node.when != TRUE else stream.source
+                self._latest[node] = _LatestItem(source or stream, "relayed" if source else "got")
         self._stops = list(dict.fromkeys(self._latest.values()))
         """Where it may wait for ever. At a poll, it does so only as a simulation ends."""
         self._arrivals = {node.outputs[-1] for node in self._latest}

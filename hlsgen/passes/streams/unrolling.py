@@ -1,12 +1,9 @@
-"""Finds the loops that copy a packet's header to or from a small array.
-
-Unrolled, they leave that array in registers, so a state machine can test any field in any step.
-"""
+"""The loops of a streaming kernel that the usual rule for unrolling would get wrong."""
 
 from collections import defaultdict
 
-from hlsgen.ir.effects import Access, end_of
-from hlsgen.ir.graph import Constant
+from hlsgen.ir.effects import Access, StreamEnd, end_of
+from hlsgen.ir.graph import Constant, Node
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.program import Program
@@ -17,7 +14,29 @@ _MOST_ITEMS = 64
 """The longest burst of a state machine."""
 
 
+def loops_to_keep(program: Program) -> set[Loop]:
+    """Those that use a stream in an endless nest that keeps items in a channel of its own.
+
+    Such a nest is no state machine, so each copy of a get or a put would need a FIFO.
+    """
+    context = program.nesting.context
+    ends: dict[Loop, dict[Node, StreamEnd]] = defaultdict(dict)
+    for node in context if program.function.is_free_running else ():
+        if (end := end_of(node)) and context[node].loops:
+            ends[context[node].loops[0]][node] = end
+    return {
+        context[node].loops[-1]
+        for each in ends.values()
+        if len({end.stream for end in each.values()}) < len(set(each.values()))
+        for node in each
+    }
+
+
 def header_loops(program: Program) -> set[Loop]:
+    """Those that copy a packet's header to or from a small array.
+
+    Unrolled, they leave that array in registers, so a state machine can test any field in any step.
+    """
     if not any(stream.has_last for stream in program.function.streams):
         return set()
     context = program.nesting.context
