@@ -1,12 +1,14 @@
 """Turns the bursts of items that a state machine puts in one step into a stream."""
 
-from amaranth.hdl import Cat, Module, Signal
+from functools import reduce
+from operator import or_
+
+from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import Out
 
-from hlsgen_rtl.buffers import Fifo
+from hlsgen_rtl.buffers import BypassFifo, Fifo
 from hlsgen_rtl.handshake import fires, link, sink_of, source_of
-from hlsgen_rtl.steering import Arbiter
 
 
 class Serialiser(wiring.Component):
@@ -29,32 +31,35 @@ class Serialiser(wiring.Component):
         m, width, slots = Module(), self._width, self._slots
         given = [self.i.payload.word_select(n, 1 + width) for n in range(slots)]
         present = Cat(slot[0] for slot in given)
-        m.submodules.steps = steps = Fifo(slots + width, slots + 2)
-        m.submodules.first = first = Arbiter(width, slots, may_stall=False)
+        m.submodules.masks = masks = BypassFifo(slots, slots + 1)
         m.submodules.output = output = Fifo(width, 2)
-        others = [Fifo(width, 2 if slots == 2 else 1) for _ in range(1, slots)]
-        m.submodules += others
+        depths = slots + 2, *[2 if slots == 2 else 1] * (slots - 1)
+        m.submodules += (queues := [Fifo(width, depth) for depth in depths])
 
-        blocked = Cat(slot[0] & ~x.i.ready for slot, x in zip(given[1:], others, strict=True))
+        blocked = Cat(slot[0] & ~x.i.ready for slot, x in zip(given, queues, strict=True))
         m.d.comb += [
-            self.i.ready.eq(steps.i.ready & ~blocked.any()),
-            steps.i.valid.eq(fires(self.i) & present.any()),
-            steps.i.payload.eq(Cat(present, given[0][1:])),
-            first.i[0].payload.eq(steps.o.payload[slots:]),
-            self.busy.eq(steps.busy | output.busy),
+            self.i.ready.eq(masks.i.ready & ~blocked.any()),
+            masks.i.valid.eq(fires(self.i) & present.any()),
+            masks.i.payload.eq(present),
         ]
-        for slot, other, way in zip(given[1:], others, first.i[1:], strict=True):
-            m.d.comb += [other.i.valid.eq(fires(self.i) & slot[0]), other.i.payload.eq(slot[1:])]
-            m.d.comb += [way.payload.eq(other.o.payload), other.o.ready.eq(fires(way))]
-
-        sent = Signal(slots)
-        due = steps.o.payload[:slots] & ~sent
-        m.d.comb += [way.valid.eq(steps.o.valid & due[n]) for n, way in enumerate(first.i)]
-        m.d.comb += steps.o.ready.eq(output.i.ready & ~(due & ~first.chosen).any())
-        with m.If(fires(steps.o)):
-            m.d.sync += sent.eq(0)
-        with m.Elif(output.i.ready):
-            m.d.sync += sent.eq(sent | first.chosen)
-        link(m, first.o, output.i)
+        # A late choice would make synthesis spend several LUTs on each bit of the multiplexer.
+        chosen, rest, due, lowest = (Signal(slots) for _ in range(4))
+        for n, (slot, queue) in enumerate(zip(given, queues, strict=True)):
+            m.d.comb += [
+                queue.i.valid.eq(fires(self.i) & slot[0]),
+                queue.i.payload.eq(slot[1:]),
+                queue.o.ready.eq(chosen[n] & output.i.ready),
+                lowest[n].eq(due[n] & ~due[:n].any()),
+            ]
+        offers = (Mux(chosen[n], queue.o.payload, 0) for n, queue in enumerate(queues))
+        m.d.comb += [
+            due.eq(Mux(~rest.any() & masks.o.valid, masks.o.payload, rest)),
+            masks.o.ready.eq(output.i.ready & ~rest.any()),
+            output.i.valid.eq(chosen.any()),
+            output.i.payload.eq(reduce(or_, offers)),
+            self.busy.eq(chosen.any() | masks.busy | output.busy),
+        ]
+        with m.If(output.i.ready):
+            m.d.sync += [chosen.eq(lowest), rest.eq(due & ~lowest)]
         link(m, output.o, self.o)
         return m
