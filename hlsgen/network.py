@@ -200,10 +200,10 @@ class Network:
         writer = min(
             writers, key=lambda x: (any(y in writers for y in self._blockers(x)), full[x].room)
         )
-        full[writer].room += self.step(full[writer])
+        full[writer].room += self.increment(full[writer])
         return True
 
-    def step(self, queue: Queue) -> int:
+    def increment(self, queue: Queue) -> int:
         """By how much it grows."""
         return max(queue.room // 4, DEFAULT_DEPTH)
 

@@ -18,7 +18,7 @@ from hlsgen import limits
 from hlsgen.analysis.nesting import Nesting
 from hlsgen.errors import Failure
 from hlsgen.ir.calls import Call
-from hlsgen.ir.effects import Emit, Get, Poll, Put, Request, StreamEnd, Take, end_of
+from hlsgen.ir.effects import Emit, Poll, StreamEnd, Take, end_of
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
 from hlsgen.ir.interpreter import Interpreter
 from hlsgen.ir.processes import processes_of
@@ -35,7 +35,7 @@ _QUIET_ITERATIONS = 10_000, 400_000
 
 
 class _TightNetwork(Network):
-    def step(self, queue: Queue) -> int:
+    def increment(self, queue: Queue) -> int:
         return max(queue.room // 32, 1)
 
 
@@ -96,17 +96,20 @@ def depths_for_any_call(
     function: Function, nesting: Nesting, trips: Mapping[Loop, int]
 ) -> dict[Stream, int]:
     """For the channels with no stated depth, as far as constants decide the traffic."""
-    if not any(stream.may_grow for stream in function.streams) or _is_a_tree(function, nesting):
+    if not any(stream.may_grow for stream in function.streams):
+        return {}
+    if not (reconverging := _reconverging(function, nesting)):
         return {}
     loops = (x for x in nesting.context if isinstance(x, Loop))
     frame = sum(math.prod(trips.get(x, 1) for x in (*nesting.context[y].loops, y)) for y in loops)
     least, most = _QUIET_ITERATIONS
-    depths = _Blind(function, min(least + 3 * frame, most)).depths(Call(defaultdict(int)))
+    rehearsal = _Blind(function, min(least + 3 * frame, most), reconverging)
+    depths = rehearsal.depths(Call(defaultdict(int)))
     return {x: depth for x, depth in depths.items() if depth < limits.DEPTH}
 
 
-def _is_a_tree(function: Function, nesting: Nesting) -> bool:
-    """Whether only one chain of channels joins any two nests. Any depth will then do."""
+def _reconverging(function: Function, nesting: Nesting) -> set[Stream]:
+    """The channels that are not the only way between their two nests. Others may have any depth."""
     sites: dict[StreamEnd, list[Node]] = defaultdict(list)
     for node in nesting.context:
         if (end := end_of(node)) and end.stream.ends is Ends.BOTH:
@@ -114,12 +117,17 @@ def _is_a_tree(function: Function, nesting: Nesting) -> bool:
     graph: nx.MultiGraph = nx.MultiGraph()
     for stream in (end.stream for end in list(sites) if end.reads):
         pairs = product(sites[StreamEnd(stream, False)], sites[StreamEnd(stream, True)])
-        graph.add_edges_from({nesting.parting(*pair) for pair in pairs})
+        graph.add_edges_from({nesting.parting(*pair) for pair in pairs}, stream=stream)
     for region in regions_of(function.body):
         for process in processes_of(region.nodes) if any(x in graph for x in region.nodes) else ():
             earlier = (x.nodes[0] for x in process.follows if x.nodes[0] in graph)
             graph.add_edges_from([(x, process.nodes[0]) for x in earlier])
-    return not graph or (nx.is_forest(graph) and all(node.regions for node in graph))
+    bridges = {frozenset(pair) for pair in nx.bridges(graph)}
+    return {
+        stream
+        for *pair, stream in graph.edges(data="stream")
+        if stream and not (frozenset(pair) in bridges and all(node.regions for node in pair))
+    }
 
 
 class _Unknown(dict[Value, Any]):
@@ -128,10 +136,17 @@ class _Unknown(dict[Value, Any]):
 
 
 class _Blind(_Rehearsal):
-    """Knows no argument and no item. A loop whose count it cannot tell goes on."""
+    """Knows no argument and no item. A loop whose count it cannot tell goes on.
 
-    def __init__(self, function: Function, quiet_iterations: int) -> None:
+    If it cannot tell whether an item moves, it assumes so. On one of the `reconverging` channels
+    that could upset the balance, so there it gives up.
+    """
+
+    def __init__(
+        self, function: Function, quiet_iterations: int, reconverging: Collection[Stream]
+    ) -> None:
         super().__init__(function, quiet_iterations)
+        self._reconverging = reconverging
         self._queues = {stream: Queue(stream.depth) for stream in function.streams}
         for stream, queue in self._queues.items():
             queue.may_grow = stream.may_grow
@@ -183,23 +198,27 @@ class _Blind(_Rehearsal):
                 return self._execute(node, operands)
             case Conditional() if loops := [arm for arm in node.regions if _has_loop(arm)]:
                 return self._run(loops[0]) if node in self._talkers else []
-            case _ if node in self._talkers and (None in steering or isinstance(node, Poll)):
+        if None in steering or isinstance(node, Poll):
+            if any(end.stream in self._reconverging for end in _ends_in(Region([node]))):
                 raise Failure("the traffic depends on data")
-            case Put() | Request() | Get() if node.stream.ends is Ends.BOTH:
-                for _ in range(sum(steering) if steering else 1):
-                    self._move(node, self._queues[node.stream])
-            case Get() if node.stream in self._paced and all(steering):
-                self._pacer.await_item()
+        if isinstance(node, Conditional):
+            self._run(max(node.regions, key=lambda arm: len(_ends_in(arm))))
+        elif (end := end_of(node)) and not (isinstance(node, Poll) and not node.moves):
+            for _ in range(sum(x != 0 for x in steering) if steering else 1):
+                self._move(node, end)
         return []
 
-    def _move(self, node: Node, queue: Queue) -> None:
-        if isinstance(node, Get):
-            self._take(node, node.stream)
-            return
-        room = queue.room
-        self._network.put(queue, None)
-        if queue.room > room:
-            self._left = self._iterations
+    def _move(self, node: Node, end: StreamEnd) -> None:
+        queue = self._queues[end.stream]
+        if end.stream in self._paced:
+            self._pacer.await_item()
+        elif end.stream.ends is Ends.BOTH and end.reads:
+            self._take(node, end.stream)
+        elif end.stream.ends is Ends.BOTH:
+            room = queue.room
+            self._network.put(queue, None)
+            if queue.room > room:
+                self._left = self._iterations
 
     def _repeats(self, loop: Loop, repeat: Any) -> bool:
         return loop in self._talkers if repeat is None else bool(repeat)
@@ -221,6 +240,10 @@ def _steering(node: Node) -> list[Value]:
     if isinstance(node, Conditional | Loop):
         return list(node.control())
     return node.inputs[:-1:2] if isinstance(node, Take | Emit) else []
+
+
+def _ends_in(region: Region) -> list[StreamEnd]:
+    return list(filter(None, map(end_of, region.walk())))
 
 
 def _has_loop(region: Region) -> bool:

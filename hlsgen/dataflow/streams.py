@@ -120,7 +120,7 @@ class Emit(Put):
 class Poll(Sharing):
     """Looks at its stream's valid, or with `full` at its ready, and offers the opposite.
 
-    With an `item`, it also takes the one that it finds.
+    With an `item`, it also takes the one that it finds. With an operand, it puts that if it can.
     """
 
     stream: Stream
@@ -140,6 +140,9 @@ class Poll(Sharing):
         w.give(gate.o, self.output, [self.result, *items])
         if items:
             w.m.d.comb += ready.eq(fires(gate.o))
+        if self.operands:
+            w.drive(end, end.wires, w.packed(self.input, self.operands))
+            w.m.d.comb += valid.eq(fires(gate.o))
         if log := w.outside.answers.get((self.stream, self.full)):
             w.m.d.comb += gate.blocked.eq(~log.ready)
             w.asked[self.stream, self.full].append((fires(gate.o), answer))
@@ -157,8 +160,14 @@ class Poll(Sharing):
 
     def storage_settles(self, output: Channel, delays: Delays) -> Settling:
         data = delays.queue_output(output, self.stream.depth) if self.item else 0
-        return Settling(max(data, 2 * delays.gate), delays.gate)
+        answer = delays.valid[self.input] + 3 * delays.gate if self.operands else 2 * delays.gate
+        return Settling(max(data, answer), delays.gate)
+
+    def fills(self) -> Passage | None:
+        return Passage(self.stream, 1) if self.operands else None
 
     @property
     def attachment(self) -> Attachment:
-        return Attachment(self.stream, Service.ASK_FULL if self.full else Service.GET)
+        if not self.full:
+            return Attachment(self.stream, Service.GET)
+        return Attachment(self.stream, Service.PUT if self.operands else Service.ASK_FULL)

@@ -78,7 +78,8 @@ class Emit(Put):
 class Poll(Effect):
     """Gives 1 if a get would wait, or with `full`, a put. It never waits itself.
 
-    With a second output, it also gets the item that it finds.
+    With a second output, it also gets the item that it finds. With an operand, it also puts that
+    if there is room.
     """
 
     attributes = ("stream", "full")
@@ -89,6 +90,10 @@ class Poll(Effect):
         super().__init__([], [output], location)
         self.stream = stream
         self.full = full
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.inputs[1:] or self.outputs[2:])
 
 
 class Access(Effect):

@@ -253,6 +253,8 @@ class Interpreter:
         is_full = not queue.is_argument and len(queue.items) >= stream.depth
         answer = int(is_full if node.full else not queue.items)
         self._answers[stream.name, bool(node.full)].append(answer)
+        if node.inputs[1:] and not answer:
+            self._put(stream, self._values[node.inputs[0]])
         takes = node.outputs[2:] and not answer
         return [answer, self._take(node, stream) if takes else 0]
 

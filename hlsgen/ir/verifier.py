@@ -98,7 +98,7 @@ def _well_typed(node: Node) -> bool:
         case Emit():
             return inputs[:-1] == [1, node.stream.width] * (len(inputs) // 2)
         case Poll():
-            return outputs[0] == 1
+            return outputs[0] == 1 and inputs[:-1] in ([], [node.stream.width])
         case Put():
             return inputs[0] == node.stream.width
         case Get():

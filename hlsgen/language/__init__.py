@@ -2,7 +2,6 @@
 
 from hlsgen.language.arrays import empty, zeros
 from hlsgen.language.channels import Decoupled, Fifo, InPackets, InStream, OutPackets, OutStream
-from hlsgen.language.concurrency import tasks
 from hlsgen.language.intrinsics import unroll
 from hlsgen.language.kernels import Kernel, kernel
 from hlsgen.language.spellings import (
@@ -20,6 +19,7 @@ from hlsgen.language.spellings import (
     u32,
     u64,
 )
+from hlsgen.language.task_blocks import tasks
 
 __all__ = [
     "Array",

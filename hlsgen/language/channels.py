@@ -108,6 +108,7 @@ class _Input(Channel, Generic[T]):
 
     def get(self) -> T:
         item: T = self._run.take(self._queue)
+        self._run.unpaced = 0
         return item
 
     def empty(self) -> bool:
@@ -142,7 +143,7 @@ class OutStream(_Output, Generic[T]):
     """A parameter that the kernel appends to. The caller passes a list or a deque."""
 
     def put(self, value: float, /) -> None:
-        self._queue.items.append(self._convert(value))
+        self._run.put_out(self._queue, self._convert(value))
 
     if not TYPE_CHECKING:
 
@@ -170,7 +171,7 @@ class OutPackets(_Output, Generic[T]):
     """An output stream in which an item may end a packet."""
 
     def put(self, value: float, /, last: int = False) -> None:
-        self._queue.items.append((self._convert(value), BOOL.convert(last)))
+        self._run.put_out(self._queue, (self._convert(value), BOOL.convert(last)))
 
     if not TYPE_CHECKING:
 

@@ -11,7 +11,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from hlsgen.errors import Location, Refused
-from hlsgen.language import concurrency, intrinsics, syntax
+from hlsgen.language import endless, intrinsics, syntax, task_blocks
 from hlsgen.language.arrays import FromEnd, View
 from hlsgen.language.definitions import Definition
 from hlsgen.language.faults import Fault
@@ -97,7 +97,7 @@ class Rewritten(syntax.Copier):
         self._checked = checked
         self._watched = watched
         self._numbers = itertools.count()
-        self._following = concurrency.following(definition.body)
+        self._following = endless.following(definition.body)
         with syntax.deep_recursion(definition.location):
             self.code = self._compile()
 
@@ -248,7 +248,7 @@ class Rewritten(syntax.Copier):
         return [ast.Expr(_call(".tick", _load(self._supply(loop)), self._place(loop)))]
 
     def _if_endless(self, loop: ast.stmt) -> list[ast.stmt]:
-        if (sources := concurrency.endless_over(loop, self.definition)) is None:
+        if (sources := endless.endless_over(loop, self.definition)) is None:
             return []
         following = self._following.get(loop)
         place = self._place(following) if following else ast.Constant(None)
@@ -271,27 +271,27 @@ class Rewritten(syntax.Copier):
 
     def visit_With(self, node: ast.With) -> list[ast.stmt]:
         """Each task becomes a function, which takes a copy of the variables and gives it back."""
-        concurrency.check_block(node, self.definition)
+        task_blocks.check_block(node, self.definition)
         block, results = self._fresh(), self._fresh()
         statements = [
             _assign(block, ast.List([], ast.Load())),
             *(made for statement in node.body for made in self._tasks([statement], block)),
             _assign(results, _call(".tasks", _load(block))),
-            *_unpack(results, concurrency.assigned(node.body)),
+            *_unpack(results, task_blocks.assigned(node.body)),
         ]
         return [x if hasattr(x, "lineno") else ast.copy_location(x, node) for x in statements]
 
     def _tasks(self, body: list[ast.stmt], block: str) -> list[ast.stmt]:
         first, definition = body[0], self.definition
         if isinstance(first, ast.For) and not body[1:]:
-            if concurrency.makes_several(first, definition):
+            if task_blocks.makes_several(first, definition):
                 return [self._for(first, self._tasks(first.body, block))]
         name, given, now = self._fresh(), self._fresh(), _call(self._supply(locals))
-        names = concurrency.variables(body, definition)
+        names = task_blocks.variables(body, definition)
         code = [*_unpack(given, names), *self.visit(body), ast.Return(now)]
         parameters = ast.arguments([], [ast.arg(given)], None, [], [], None, [])
         outline = Outline(
-            concurrency.title(body), definition.locate(first), names, concurrency.assigned(body)
+            task_blocks.title(body), definition.locate(first), names, task_blocks.assigned(body)
         )
         add = _call(self._supply(outline.add), _load(block), _load(name), now)
         made = ast.FunctionDef(name, parameters, code, [], None), ast.Expr(add)

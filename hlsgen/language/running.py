@@ -8,13 +8,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hlsgen.errors import Deadlock, Location, Mismatch
+from hlsgen.errors import Deadlock, Location, Mismatch, Refused
 from hlsgen.language import frames
 from hlsgen.language.faults import Fault
 from hlsgen.network import Network, Queue, Stopped, Task, Wait
 
 Lines = tuple[int, ...]
 """Those of the calls that lead from the kernel to a place, and then that place's."""
+_MOST_UNPACED = 1 << 22
 
 
 class Origin(NamedTuple):
@@ -41,6 +42,8 @@ class Run(Network):
         self.answers = answers
         self.opened: list[Queue] = []
         self.inputs: dict[Queue, str] = {}
+        self.unpaced = 0
+        """The items put out since one was taken in."""
         self._made = Counter[Lines]()
 
     @staticmethod
@@ -66,6 +69,15 @@ class Run(Network):
                 f"the call ends with {count} left unread in this channel",
                 items[0][1],
                 "take one `response` for each `request`, and one `get` for each `put`",
+            )
+
+    def put_out(self, queue: Queue, item: object) -> None:
+        queue.items.append(item)
+        self.unpaced += 1
+        if self.unpaced > _MOST_UNPACED and self.is_free_running:
+            raise Refused(
+                f"a call would never end: {_MOST_UNPACED:,} items have gone out, and none come in",
+                remedy="pace this loop with an InStream, and `get` an item in each iteration",
             )
 
     def lines(self) -> Lines:
@@ -101,8 +113,8 @@ class Run(Network):
         raise Deadlock(
             f"deadlock: no task can go on{waits}",
             self._place(stuck[0]),
-            "a cycle of channels needs a first item: `put` one before `with tasks()`, or before "
-            "the first `get`",
+            "each `get` needs a `put` that does not wait for it; a cycle of channels needs a first "
+            "item, put before `with tasks()`",
         )
 
     def _place(self, task: Task) -> Location | None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hlsgen.errors import CycleLimit, Error, Failure, Location, Refused
-from hlsgen.language import concurrency, faults, frames, syntax
+from hlsgen.language import endless, faults, frames, syntax
 from hlsgen.language.channels import Channel, queues_in
 from hlsgen.language.definitions import Definition
 from hlsgen.language.frames import DEFINITION
@@ -95,7 +95,7 @@ class Software:
 
 
 def _is_plainly_endless(statement: ast.stmt, kernel: Definition) -> bool:
-    sources = concurrency.endless_over(statement, kernel)
+    sources = endless.endless_over(statement, kernel)
     return sources is not None and all(
         isinstance(x, ast.Name) and isinstance(kernel.types.get(x.id), StreamType) for x in sources
     )
@@ -149,7 +149,7 @@ class _Run(Run):
     def endless(self, following: Location | None, *sources: object) -> None:
         if all(isinstance(source, Channel) for source in sources):
             if following and sources:
-                raise concurrency.never_runs(following)
+                raise endless.never_runs(following)
             self.is_free_running |= self.software.may_prove_endless
             if self.is_free_running and not self.inputs and not self.has_tasks:
                 raise Refused(

@@ -105,8 +105,9 @@ def _stream(graph: df.Graph, stream: Stream, ends: list[df.Element]) -> df.Eleme
     if stream.ends is not Ends.BOTH:
         # A ready may wait for its valid, so `full` needs slots of its own to look at.
         is_machine = graph.is_free_running and any(isinstance(x, df.Head) for x in gets)
+        is_asked = any(isinstance(x, df.Poll) for x in puts + polls)
         store = df.StreamPins(
-            stream=stream, is_registered=is_machine or stream.is_call or bool(polls), location=place
+            stream=stream, is_registered=is_machine or stream.is_call or is_asked, location=place
         )
         given = item
     elif puts and puts[0].access:

@@ -128,7 +128,7 @@ class _Lowering:
         """For each guess that its loop's first datapath makes."""
         self.forwarded = {x.queue for x in program.nesting.context if _forwards(x)}
         """The address queues that forward. The next two have their ends."""
-        self.matches: dict[int, tuple[df.Match, Load]] = {}
+        self.matches: dict[int | None, tuple[df.Match, Load]] = {}
         self.forwards: dict[int | None, df.Forward] = {}
         self.sites = Counter(map(end_of, program.nesting.context))
         self.calls = calls_in(function.body)
@@ -284,7 +284,7 @@ class _Lowering:
 
     def _effect(self, scope: Scope, node: Effect) -> None:
         element: df.Consumer
-        operands = node.inputs
+        operands, awaited = node.inputs, 0
         match node:
             case Load() | Store() if _is_queued(node):
                 self._queued(scope, node)
@@ -299,6 +299,8 @@ class _Lowering:
             case Store() if node.queue in self.forwards:
                 element = df.Store(memory=node.memory)
                 element.add_link(self.forwards[node.queue], [Value(node.data.width, "stored")])
+                # The forwarder takes its data only after passing the loaded word.
+                awaited = scope.key_of([self.matches[node.queue][1].output])
             case Load():
                 element = df.Load(
                     memory=node.memory,
@@ -332,7 +334,7 @@ class _Lowering:
                 element = df.Get(stream=node.stream, result=node.output)
             case _:
                 raise Malformed(node, "it cannot be lowered")
-        channels = list(self._feed(scope, element, operands, node.location).outputs)
+        channels = list(self._feed(scope, element, operands, node.location, awaited).outputs)
         if isinstance(node, Get | Poll):
             # The item leaves the stream at once, however long its users take.
             buffer = df.Buffer(inputs=channels[:1], capacity=2, location=node.location)

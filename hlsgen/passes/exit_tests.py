@@ -16,6 +16,8 @@ from hlsgen.target.options import Options
 
 _HANDSHAKE_GATES = 3
 """An allowance for the handshakes that the test steers in its own cycle: valid, ready, enable."""
+_NEXT_STATE_GATES = 2
+"""The same for a state machine's logic."""
 
 
 def advance_exit_tests(program: Program) -> bool:
@@ -35,7 +37,7 @@ def advance_exit_tests(program: Program) -> bool:
                 if loop in ranges.trips and counter.test.output is loop.repeat:
                     last = counter.values.high if counter.step > 0 else counter.values.low
                     replaced[loop.repeat] = inside.emit(op.NE, before, last)
-                elif counter.lead and _is_slow(counter, options):
+                elif counter.lead and _is_slow(counter, options, bool(function.streams)):
                     if test := _test_before(counter, outside, inside):
                         replaced[counter.test.output] = test
                 loop.body.nodes[:0] = inside.nodes
@@ -49,9 +51,10 @@ def _befores(node: object) -> list[Value]:
     return node.body.arguments if isinstance(node, Loop) else []
 
 
-def _is_slow(counter: Counter, options: Options) -> bool:
+def _is_slow(counter: Counter, options: Options, has_streams: bool) -> bool:
     width = counter.variable.before.width
-    serial = options.delay((("add", width), ("compare", width))) + _HANDSHAKE_GATES * options.gate
+    gates = _HANDSHAKE_GATES + _NEXT_STATE_GATES * has_streams
+    serial = options.delay((("add", width), ("compare", width))) + gates * options.gate
     return isinstance(counter.bound, Constant) or serial > options.budget
 
 

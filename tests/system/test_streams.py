@@ -15,11 +15,13 @@ from hlsgen import (
     OutStream,
     f32,
     kernel,
+    tasks,
     u8,
     u16,
     zeros,
 )
 from hlsgen.errors import Refused
+from hlsgen.language import running
 from hlsgen_rtl.verilog import pins
 from tests.system.common import ROOT
 from tests.system.stream_kernels import checksum, lossy, merge, smooth, swap_addresses, unwrap
@@ -193,6 +195,57 @@ def test_full_sees_a_stalled_output():
 
 
 @kernel
+def thin(samples: InStream[u8], out: OutStream[u8]) -> None:
+    for x in samples:
+        if not out.full():
+            out.put(x + 1)
+
+
+@pytest.mark.parametrize("mhz", [50, 100])
+def test_dropping_when_full_takes_an_item_a_cycle(mhz):
+    assert hlsgen.compile(thin, mhz=mhz).simulate(bytes(500), out := []).cycles < 510
+    assert out == [1] * 500
+
+
+@kernel
+def line_delay(pixels: InStream[u8], out: OutStream[u8]) -> None:
+    above = zeros(u8, 200)
+    while True:
+        for x in range(200):
+            pixel = pixels.get()
+            out.put(pixel + above[x])
+            above[x] = pixel
+
+
+@kernel
+def ring_delay(samples: InStream[u8], out: OutStream[u8]) -> None:
+    ring = zeros(u8, 64)
+    at: u8 = 0
+    for x in samples:
+        out.put(ring[at])
+        ring[at], at = x, (at + 1) % 64
+
+
+@pytest.mark.parametrize("function", [line_delay, ring_delay])
+def test_a_delay_line_takes_an_item_a_cycle(function):
+    design = hlsgen.compile(function, mhz=100)
+    few, many = (design.simulate(bytes(n), []).cycles for n in (1000, 2000))
+    assert many - few <= 1020
+
+
+@kernel
+def select(choices: InStream[bool], a: InPackets[u8], b: InPackets[u8], out: OutStream[u8]) -> None:
+    for choice in choices:
+        for byte in [a, b][choice].packet():
+            out.put(byte)
+
+
+def test_an_index_of_the_data_picks_a_packet():
+    hlsgen.compile(select).simulate([1, 0, 1], [[1, 2]], [[3], [4, 5]], out := [])
+    assert out == [3, 1, 2, 4, 5]
+
+
+@kernel
 def take_two(samples: InStream[u8], out: OutStream[u8], n: u8) -> None:
     for _ in range(n):
         first = 0 if samples.empty() else samples.get()
@@ -252,6 +305,21 @@ def ramp(out: OutStream[u8]) -> None:
     while True:
         out.put(level)
         level += 1
+
+
+@kernel
+def heartbeat(samples: InStream[u8], out: OutStream[u8], beats: OutStream[u8]) -> None:
+    with tasks():
+        for x in samples:
+            out.put(x)
+        while True:
+            beats.put(1)
+
+
+def test_a_task_that_nothing_paces_is_refused(monkeypatch):
+    monkeypatch.setattr(running, "_MOST_UNPACED", 1000)
+    with pytest.raises(Refused, match="would never end"):
+        heartbeat([1], [], [])
 
 
 def test_a_source_compiles_but_a_call_of_it_is_refused():

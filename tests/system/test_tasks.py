@@ -227,6 +227,34 @@ def test_a_free_running_kernel_has_room_wherever_its_input_ends(items):
     assert 100 <= depths(design)["bypass"] <= 200
 
 
+@kernel
+def squelched(samples: InStream[u8], out: OutStream[u8], alarms: OutStream[u8]) -> None:
+    kept, branch, bypass, peaks = Fifo(u8), Fifo(u8), Fifo(u8), Fifo(u8)
+    with tasks():
+        for x in samples:
+            if x:
+                kept.put(x)
+        for x in kept:
+            branch.put(x)
+            bypass.put(x)
+        while True:
+            peak: u8 = 0
+            for _ in range(100):
+                peak = max(peak, branch.get())
+            peaks.put(peak)
+            if peak > 250:
+                alarms.put(peak)
+        for top in peaks:
+            for _ in range(100):
+                out.put(top - bypass.get())
+
+
+def test_traffic_that_the_data_decides_elsewhere_does_not_stop_the_sizing():
+    design = hlsgen.compile(squelched)
+    design.simulate(bytes(range(256)) * 2, out := [], alarms := [])
+    assert (len(out), alarms) == (500, [255]) and 100 <= depths(design)["bypass"] <= 200
+
+
 def with_depth(depth):
     @kernel
     def reverse_order(a: Array[i32], n: u16) -> i32:

@@ -66,8 +66,8 @@ class Channels:
         methods: dict[str, Callable[..., object]] = {
             "put": self._put_in_packet if queue.channel.has_last else self._put,
             "request": self._request,
-            "get": self.get,
-            "response": self.get,
+            "get": self._get,
+            "response": self._get,
             "empty": partial(self._poll, False),
             "full": partial(self._poll, True),
         }
@@ -87,14 +87,14 @@ class Channels:
 
         return among(0, len(choice.queues))
 
-    def get(self, queue: Queue) -> object:
+    def _get(self, queue: Queue) -> object:
         if queue.channel.has_last:
-            return self.get_from_packet(queue)
+            return self._get_from_packet(queue)
         element = queue.element.type.element
         value = self._arithmetic.typed(Op.GET, element, detail=queue.channel)
         return replace(value, kind=kind_of(element, queue.element.weak))
 
-    def get_from_packet(self, queue: Queue) -> tuple[Scalar, Scalar]:
+    def _get_from_packet(self, queue: Queue) -> tuple[Scalar, Scalar]:
         """The item, and whether it is the last."""
         element, arithmetic = queue.element.type.element, self._arithmetic
         whole = ScalarType("unsigned", queue.channel.width)
@@ -108,7 +108,12 @@ class Channels:
         scalar = self._translator.as_scalar(value)
         return self._arithmetic.convert(scalar, queue.element.type.element)
 
-    def _put(self, queue: Queue, value: object, /) -> None:
+    def _put(self, queue: Queue, value: object, /, last: object = None) -> None:
+        if last is not None:
+            raise self._builder.refusal(
+                "only an `OutPackets` has `last`",
+                "in a `Fifo`, make it a bit of the item: `put(last << 8 | byte)`",
+            )
         self._builder.add(Op.PUT, self._item(queue, value).term, detail=queue.channel)
 
     def _put_in_packet(self, queue: Queue, value: object, /, last: object = _NOT_LAST) -> None:

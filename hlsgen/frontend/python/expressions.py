@@ -250,7 +250,8 @@ class Expressions(ABC):
     def _listed(self, node: ast.expr, label: str) -> tuple[object, ...]:
         if not isinstance(value := self.evaluate(node, label), tuple):
             raise self.builder.refusal(
-                f"expected a list or a tuple, not {describe(value)}", "name each item"
+                f"expected a list or a tuple, not {describe(value)}",
+                "take the items apart first; that of an `InPackets` is a pair, `(item, last)`",
             )
         return value
 

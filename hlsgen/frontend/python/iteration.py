@@ -10,7 +10,7 @@ from itertools import combinations
 from hlsgen.frontend.python.calls import Calls
 from hlsgen.frontend.python.channels import Channels
 from hlsgen.frontend.python.terms import Op
-from hlsgen.frontend.python.values import Method, Queue, Scalar, describe, is_constant
+from hlsgen.frontend.python.values import Method, Queue, QueueChoice, Scalar, describe, is_constant
 from hlsgen.ir.directives import FULLY, Directives
 from hlsgen.language import unroll
 
@@ -69,8 +69,8 @@ class Iterations:
             case ast.Call(ast.Attribute(attr="packet") as method, [], []):
                 return self._packet(translator.evaluate(method))
         value = translator.evaluate(node)
-        if isinstance(value, Queue) and "get" in value.methods:
-            get = partial(Channels(translator).get, value)
+        if isinstance(value, Queue | QueueChoice) and "get" in value.methods:
+            get = Channels(translator).handler(Method(value, "get"))
             return replace(Iteration.counting(_NEVER_REACHED, lambda _: get()), takes=True)
         if isinstance(value, tuple) and not is_constant(value):
             listed = Iteration.counting(Scalar.of(len(value)), lambda k: value[k.constant])
@@ -80,15 +80,16 @@ class Iterations:
 
     def _packet(self, method: object) -> Iteration:
         translator, ends = self._translator, []
-        if not (isinstance(method, Method) and isinstance(queue := method.queue, Queue)):
+        if not isinstance(method, Method):
             raise translator.builder.refusal(
-                f"expected one stream of packets, not {describe(method)}", "loop with `get`"
+                f"expected a stream of packets, not {describe(method)}", "loop with `get`"
             )
 
         def item(_: Scalar) -> Scalar:
-            value, is_last = Channels(translator).get_from_packet(queue)
-            ends.append(is_last)
-            return value
+            pair = Channels(translator).handler(Method(method.queue, "get"))()
+            assert isinstance(pair, tuple)
+            ends.append(pair[1])
+            return translator.as_scalar(pair[0])
 
         endless = Iteration.counting(_NEVER_REACHED, item)
         return replace(

@@ -13,7 +13,7 @@ from hlsgen.frontend.python.terms import Op, Step
 from hlsgen.frontend.python.values import ArrayReference, Scalar, describe
 from hlsgen.ir.directives import FULLY, Directives
 from hlsgen.ir.tasks import Task
-from hlsgen.language import concurrency
+from hlsgen.language import endless, task_blocks
 from hlsgen.language.definitions import Definition
 from hlsgen.language.types import ArrayType, Declared, ScalarType
 
@@ -138,7 +138,7 @@ class Statements(Calls):
                 self._has_stopped = False
                 self._statement(statement)
             elif self._has_stopped and not isinstance(statement, ast.Pass | ast.Return):
-                raise concurrency.never_runs(self.frame.definition.locate(statement))
+                raise endless.never_runs(self.frame.definition.locate(statement))
 
     def stop(self) -> None:
         """Ends a path that is never taken. In a task it must still lead to the next task."""
@@ -326,7 +326,7 @@ class Statements(Calls):
             frame.variables = flow.merge(frame.continues + flow.leave(frame.variables))
             if not self.builder.is_reachable:
                 if self._has_stopped and not frame.breaks and number != iteration.trips:
-                    raise concurrency.never_runs(self.builder.location)
+                    raise endless.never_runs(self.builder.location)
                 break
         broken, frame.key = frame.breaks, key
         frame.breaks, frame.continues = outer
@@ -383,6 +383,6 @@ class Statements(Calls):
 def _assigned(loop: ast.While | ast.For | None) -> list[str]:
     if loop is None:
         return []
-    return concurrency.assigned(
+    return task_blocks.assigned(
         [loop.target, *loop.body] if isinstance(loop, ast.For) else loop.body
     )

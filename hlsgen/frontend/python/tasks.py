@@ -10,7 +10,7 @@ from hlsgen.frontend.python.iteration import Iterations
 from hlsgen.frontend.python.terms import Op, Step, Term
 from hlsgen.frontend.python.values import Conflict
 from hlsgen.ir.tasks import Task
-from hlsgen.language import concurrency
+from hlsgen.language import task_blocks
 
 if TYPE_CHECKING:
     from hlsgen.frontend.python.statements import Statements
@@ -28,7 +28,7 @@ class TaskBlock:
 
     def translate(self) -> None:
         frame, translator = self._frame, self._translator
-        concurrency.check_block(self._node, frame.definition)
+        task_blocks.check_block(self._node, frame.definition)
         for statement in self._node.body:
             self._add([statement])
         shared = {name: _SHARED for name, count in self._writers.items() if count > 1}
@@ -39,7 +39,7 @@ class TaskBlock:
     def _add(self, body: list[ast.stmt]) -> None:
         first, translator = body[0], self._translator
         translator.at(first)
-        if body[1:] or not concurrency.makes_several(first, self._frame.definition):
+        if body[1:] or not task_blocks.makes_several(first, self._frame.definition):
             self._task(body)
             return
         assert isinstance(first, ast.For)
@@ -52,7 +52,7 @@ class TaskBlock:
     def _task(self, body: list[ast.stmt]) -> None:
         translator, frame, builder = self._translator, self._frame, self._translator.builder
         place, before, outer = builder.location, frame.variables, translator.stops
-        task = Task(self._name(concurrency.title(body)), self._number, place)
+        task = Task(self._name(task_blocks.title(body)), self._number, place)
         translator.tasks.append(task)
         arm, never = Step(), Step()
         builder.branch(Term(Op.INPUT, [], place, task, intervals.BIT), arm, never)
@@ -61,7 +61,7 @@ class TaskBlock:
         frame.variables = dict(before)
         with builder.nested():
             translator.run(body)
-        own = {x: frame.variables[x] for x in concurrency.assigned(body) if x in frame.variables}
+        own = {x: frame.variables[x] for x in task_blocks.assigned(body) if x in frame.variables}
         self._ends &= builder.is_reachable
         builder.location = place
         after = translator.flow.merge(translator.flow.leave(own) + stops)

@@ -19,19 +19,18 @@ from hlsgen.ir.effects import Advance, Allocate, Announce, Await, Get, Poll, Put
 from hlsgen.ir.graph import TRUE, Node, Region, nothing
 from hlsgen.ir.lookahead import Lookahead
 from hlsgen.ir.storage import Stream
-from hlsgen.ir.structure import Conditional, Decision, Loop, substitute
+from hlsgen.ir.structure import Conditional, Decision, Loop, captures, substitute
 from hlsgen.ir.subroutines import Invoke
 from hlsgen.ir.tasks import task_of
 from hlsgen.passes.program import Program
 from hlsgen.passes.streams.machine_loops import MachineLoop
 from hlsgen.passes.streams.puts import count_puts
 from hlsgen.passes.streams.relays import add_relays
-from hlsgen.passes.streams.steps import Block, Steps, certain_puts, within
+from hlsgen.passes.streams.steps import LONGEST_BURST, Block, Steps, certain_puts, within
 
 _MOST_STATES = 256
 """Each is a flip-flop, and a term in the next value of every variable that it changes."""
-_LONGEST_BURST = 64
-"""Each item of a burst has a register, and an input of one multiplexer."""
+_FEW_TRIPS = 4
 
 
 def make_state_machines(program: Program) -> bool:
@@ -40,7 +39,7 @@ def make_state_machines(program: Program) -> bool:
 
 class _Maker:
     def __init__(self, program: Program) -> None:
-        self._function = program.function
+        self._function, self._most_trips = program.function, program.ranges.most_trips
         nodes = list(self._function.body.walk())
         self._sites = Counter(filter(None, map(end_of, nodes)))
         self._blocks = count(-1, -1)
@@ -94,7 +93,7 @@ class _Maker:
         if not leading:
             return None
         steps = Steps(nest, leading)
-        if not _suits(nest, steps, leading):
+        if not _suits(nest, steps, leading) or self._would_wait_for_accesses(nest, steps):
             return None
         _split_bursts(steps)
         longest = _bursts(steps)
@@ -107,9 +106,20 @@ class _Maker:
         for end in (x for x in ends if longest[x.stream] > 1):
             # A later put could overtake a burst.
             has_others = ends[end] < self._sites[end] and nest.repeat != TRUE
-            if has_others or longest[end.stream] > _LONGEST_BURST:
+            if has_others or longest[end.stream] > LONGEST_BURST:
                 return None
         return steps
+
+    def _would_wait_for_accesses(self, nest: Loop, steps: Steps) -> bool:
+        """Whether every step would, for the sake of an order that holds only between long loops."""
+        for loop in (x for x in nest.body.walk() if isinstance(x, Loop) and steps.is_cut(x)):
+            awaited = set(captures(Region(loop.body.nodes)))
+            leaves_a_token = any(
+                not x.after.width and x.before not in awaited for x in loop.variables
+            )
+            if leaves_a_token and self._most_trips.get(loop, _FEW_TRIPS + 1) > _FEW_TRIPS:
+                return True
+        return False
 
 
 def _steering(nest: Loop, inputs: list[Stream], leading: set[Stream]) -> set[Stream]:

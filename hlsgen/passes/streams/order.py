@@ -111,7 +111,7 @@ class _Orderer:
             tokens.append(self._before_loop.get(node) or state[chain])
         could_spin = isinstance(node, Store | Put) and self._arrivals.isdisjoint(needs)
         if could_spin or self._can_be_seen(node):
-            awaited = (state[key] for key in self._stops)
+            awaited = (state[key] for key in self._stops if key != self._latest.get(node))
             tokens += (token for token in awaited if token not in needs)
         builder = Builder(node.location)
         tokens = [token for token in dict.fromkeys(tokens) if token != TOKEN] or [TOKEN]
@@ -138,4 +138,6 @@ class _Orderer:
         """A load from outside counts, as it might else leave its array."""
         if isinstance(node, Access):
             return node.memory.place is Place.OUTSIDE
+        if isinstance(node, Poll):
+            return node.full and node.moves and node.stream not in self._own
         return isinstance(node, Put) and node.stream not in self._own

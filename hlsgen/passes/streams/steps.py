@@ -13,6 +13,9 @@ from hlsgen.ir.graph import Compute, Node, Region, Value
 from hlsgen.ir.storage import Place, Stream
 from hlsgen.ir.structure import Conditional, Loop, captures
 
+LONGEST_BURST = 64
+"""Of one step's puts to a stream. Each has a register, and an input of one multiplexer."""
+
 
 @dataclass(eq=False)
 class Edge:

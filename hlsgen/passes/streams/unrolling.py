@@ -7,11 +7,10 @@ from hlsgen.ir.graph import Constant, Node
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Loop
 from hlsgen.passes.program import Program
+from hlsgen.passes.streams.steps import LONGEST_BURST
 
 _MOST_BITS = 640
 """Ethernet, IPv6 and TCP headers together."""
-_MOST_ITEMS = 64
-"""The longest burst of a state machine."""
 
 
 def loops_to_keep(program: Program) -> set[Loop]:
@@ -58,6 +57,6 @@ def _only_copies(loop: Loop, memory: Memory, program: Program) -> bool:
     """It is short, and either only fills the array or only reads it, unlike a delay line's."""
     nodes = list(loop.body.walk())
     kinds = {type(x) for x in nodes if isinstance(x, Access) and x.memory is memory}
-    is_short = program.ranges.most_trips.get(loop, _MOST_ITEMS + 1) <= _MOST_ITEMS
+    is_short = program.ranges.most_trips.get(loop, LONGEST_BURST + 1) <= LONGEST_BURST
     is_free = loop.directives.unroll is None and not any(isinstance(x, Loop) for x in nodes)
     return is_short and is_free and len(kinds) == 1

@@ -1,11 +1,10 @@
-"""What the source says of tasks and of loops that never end."""
+"""What the source says of a `with tasks():` block."""
 
 import ast
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import pairwise
 
-from hlsgen.errors import Location, Refused
+from hlsgen.errors import Refused
 from hlsgen.language.definitions import Definition
 from hlsgen.language.intrinsics import unroll
 
@@ -15,7 +14,7 @@ def tasks() -> AbstractContextManager[None]:
     return nullcontext()
 
 
-def _calls(node: ast.expr, definition: Definition, *functions: object) -> bool:
+def calls(node: ast.expr, definition: Definition, *functions: object) -> bool:
     if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
         return False
     return any(definition.constants.get(node.func.id) is x for x in functions)
@@ -24,7 +23,7 @@ def _calls(node: ast.expr, definition: Definition, *functions: object) -> bool:
 def check_block(node: ast.With, definition: Definition) -> None:
     """Refuses any other `with`, and tasks that share a variable or leave the block."""
     match node.items:
-        case [ast.withitem(ast.Call(args=[], keywords=[]) as call, None)] if _calls(
+        case [ast.withitem(ast.Call(args=[], keywords=[]) as call, None)] if calls(
             call, definition, tasks
         ):
             pass
@@ -34,7 +33,7 @@ def check_block(node: ast.With, definition: Definition) -> None:
                 definition.locate(node),
                 "move it outside the kernel",
             )
-    if way_out := next(_exits(node.body, (ast.Break, ast.Continue)), None):
+    if way_out := next(exits(node.body, (ast.Break, ast.Continue)), None):
         raise Refused(
             "a task cannot leave its block",
             definition.locate(way_out),
@@ -53,15 +52,17 @@ def check_block(node: ast.With, definition: Definition) -> None:
 
 def makes_several(statement: ast.stmt, definition: Definition) -> bool:
     """Whether it is a fully unrolled loop, which makes a task of each step."""
-    if not (isinstance(statement, ast.For) and _calls(statement.iter, definition, unroll)):
+    if not (isinstance(statement, ast.For) and calls(statement.iter, definition, unroll)):
         return False
     assert isinstance(statement.iter, ast.Call)
-    has_exit = any(_exits(statement.body, (ast.Break, ast.Continue)))
+    has_exit = any(exits(statement.body, (ast.Break, ast.Continue)))
     return len(statement.iter.args) + len(statement.iter.keywords) == 1 and not has_exit
 
 
 def title(body: list[ast.stmt]) -> str:
-    """What a task is called: after its helper, if it ends with a call of one."""
+    """What a task is called: after its helper, if it has one and ends with that."""
+    if any(isinstance(statement, ast.Expr) for statement in body[:-1]):
+        return "task"
     match body[-1]:
         case ast.Expr(ast.Call(ast.Name(name))) | ast.Assign(value=ast.Call(ast.Name(name))):
             return name
@@ -104,54 +105,11 @@ def _read_first(node: ast.AST, own: set[str]) -> Iterator[ast.Name]:
         yield from _read_first(part, own)
 
 
-def _exits(body: list[ast.stmt], jumps: tuple[type[ast.stmt], ...]) -> Iterator[ast.stmt]:
+def exits(body: list[ast.stmt], jumps: tuple[type[ast.stmt], ...]) -> Iterator[ast.stmt]:
     """The returns at any depth, and those of `jumps` that no inner loop catches."""
     for node in body:
         if isinstance(node, (ast.Return, *jumps)):
             yield node
         is_loop = isinstance(node, ast.For | ast.While)
-        yield from _exits(getattr(node, "body", []), () if is_loop else jumps)
-        yield from _exits(getattr(node, "orelse", []), jumps)
-
-
-def endless_over(loop: ast.stmt, definition: Definition) -> list[ast.expr] | None:
-    """The loop never ends if all of these are channels. None if it may end anyway."""
-    if not isinstance(loop, ast.For | ast.While) or any(_exits(loop.body, (ast.Break,))):
-        return None
-    if isinstance(loop, ast.For):
-        sources = list(_sources(loop.iter, definition))
-        is_plain = not any(isinstance(x, ast.Call) for each in sources for x in ast.walk(each))
-        return sources if is_plain and sources else None
-    match loop.test:
-        case ast.Constant(value) if value:
-            return []
-        case ast.Name(name) if definition.constants.get(name) is True:
-            return []
-    return None
-
-
-def _sources(items: ast.expr, definition: Definition) -> Iterator[ast.expr]:
-    if isinstance(items, ast.Call) and _calls(items, definition, zip, enumerate, unroll):
-        for argument in items.args[: None if _calls(items, definition, zip) else 1]:
-            yield from _sources(argument, definition)
-    else:
-        yield items
-
-
-def following(body: list[ast.stmt]) -> dict[ast.stmt, ast.stmt]:
-    """What runs after each statement of a body, at any depth, if another does."""
-    found = dict(pairwise(x for x in body if not isinstance(x, ast.Pass | ast.Return)))
-    for node in body:
-        blocks = [[x] for x in node.body] if isinstance(node, ast.With) else []
-        for inner in blocks or (getattr(node, "body", []), getattr(node, "orelse", [])):
-            found |= following(inner)
-    return found
-
-
-def never_runs(location: Location) -> Refused:
-    return Refused(
-        "this never runs, as the loop before it never ends",
-        location,
-        "a stream has no end, but a packet has; to run the two at once, put both in "
-        "`with tasks():`",
-    )
+        yield from exits(getattr(node, "body", []), () if is_loop else jumps)
+        yield from exits(getattr(node, "orelse", []), jumps)
