@@ -30,20 +30,20 @@ class Queue:
         self.room = room
         self.may_grow = True
         self.is_polled = False
-        self.writer: Task | None = None
-        self.reader: Task | None = None
+        self.writer: Coroutine | None = None
+        self.reader: Coroutine | None = None
 
 
 class Wait(NamedTuple):
     is_over: Callable[[], object]
     queue: Queue | None = None
     is_full: bool = False
-    tasks: Sequence["Task"] = ()
+    tasks: Sequence["Coroutine"] = ()
     """Those that it waits for, if not for a queue."""
 
 
 @dataclass(eq=False)
-class Task:
+class Coroutine:
     work: Callable[[], Any]
     reach: Collection[Queue] = ()
     """All that it may use."""
@@ -53,20 +53,20 @@ class Task:
     is_done: bool = False
     has_children: bool = False
     wait: Wait | None = None
-    coroutine: greenlet = field(default_factory=getcurrent)
+    thread: greenlet = field(default_factory=getcurrent)
 
 
 class Stopped(BaseException):
     """No task can go on. The `stuck` ones wait for one another, and not for any input."""
 
-    def __init__(self, stuck: list[Task]) -> None:
+    def __init__(self, stuck: list[Coroutine]) -> None:
         self.stuck = stuck
 
 
 class Network:
     def __init__(self, is_free_running: bool = False) -> None:
         self.is_free_running = is_free_running
-        self.current = Task(lambda: None)
+        self.current = Coroutine(lambda: None)
         self._tasks = deque([self.current])
         self._idle_polls = 0
 
@@ -74,11 +74,11 @@ class Network:
     def has_tasks(self) -> bool:
         return len(self._tasks) > 1
 
-    def run(self, tasks: Sequence[Task]) -> None:
+    def run(self, tasks: Sequence[Coroutine]) -> None:
         """Returns when all are done. What one raises ends the others."""
         for task in tasks:
-            task.coroutine = greenlet(lambda task=task: self._carry_out(task))
-            task.coroutine.gr_context = contextvars.copy_context()
+            task.thread = greenlet(lambda task=task: self._carry_out(task))
+            task.thread.gr_context = contextvars.copy_context()
         self._tasks.extendleft(reversed(tasks))
         parent = self.current
         parent.has_children = True
@@ -87,13 +87,13 @@ class Network:
         finally:
             parent.has_children = False
             for task in tasks:
-                task.coroutine.throw()
+                task.thread.throw()
 
-    def _carry_out(self, task: Task) -> None:
+    def _carry_out(self, task: Coroutine) -> None:
         task.result, task.is_done = task.work(), True
         self._tasks.remove(task)
 
-    def join(self, tasks: Sequence[Task]) -> None:
+    def join(self, tasks: Sequence[Coroutine]) -> None:
         self.wait(Wait(lambda: all(task.is_done for task in tasks), tasks=tasks))
 
     def put(self, queue: Queue, item: object) -> None:
@@ -134,14 +134,14 @@ class Network:
             if not self.unblock():
                 raise self._stop()
         self.current = following
-        following.coroutine.switch()
+        following.thread.switch()
         self.current = task
 
     def unblock(self) -> bool:
         """Tries to let some task go on, when none can."""
         return self._grow()
 
-    def _next(self) -> Task | None:
+    def _next(self) -> Coroutine | None:
         for _ in range(len(self._tasks)):
             self._tasks.rotate(-1)
             task = self._tasks[-1]
@@ -150,21 +150,21 @@ class Network:
         return None
 
     def _stop(self) -> Stopped:
-        def is_starved(task: Task) -> bool:
+        def is_starved(task: Coroutine) -> bool:
             return any(map(self._is_dead_end, [task, *self._awaited([task])]))
 
         waiting = (task for task in self._tasks if task.wait and task.wait.queue)
         stuck = [x for x in waiting if not (self.is_free_running and is_starved(x))]
         return self.stopped(stuck)
 
-    def stopped(self, stuck: list[Task]) -> Stopped:
+    def stopped(self, stuck: list[Coroutine]) -> Stopped:
         """Called while the tasks still stand where they wait."""
         return Stopped(stuck)
 
-    def _is_dead_end(self, task: Task) -> bool:
+    def _is_dead_end(self, task: Coroutine) -> bool:
         return bool(task.wait and task.wait.is_full) or not self._blockers(task)
 
-    def _blockers(self, task: Task) -> list[Task]:
+    def _blockers(self, task: Coroutine) -> list[Coroutine]:
         """Those that could end its wait."""
         if task.wait is None or (queue := task.wait.queue) is None:
             return [x for x in (task.wait.tasks if task.wait else ()) if not x.is_done]
@@ -173,8 +173,8 @@ class Network:
             return [known]
         return [x for x in working if x is not task and queue in x.reach and not queue.is_argument]
 
-    def _awaited(self, tasks: Iterable[Task]) -> set[Task]:
-        found: set[Task] = set()
+    def _awaited(self, tasks: Iterable[Coroutine]) -> set[Coroutine]:
+        found: set[Coroutine] = set()
         pending = list(tasks)
         while pending:
             fresh = set(self._blockers(pending.pop())) - found
@@ -207,7 +207,7 @@ class Network:
         """By how much it grows."""
         return max(queue.room // 4, DEFAULT_DEPTH)
 
-    def may_matter(self, writer: Task) -> bool:
+    def may_matter(self, writer: Coroutine) -> bool:
         """Whether it could do more than fill a queue that nobody will read."""
         readers = (x for x in self._tasks if x.wait and x.wait.queue and not x.wait.is_full)
         return (

@@ -18,15 +18,14 @@ from hlsgen import limits
 from hlsgen.analysis.nesting import Nesting
 from hlsgen.errors import Failure
 from hlsgen.ir.calls import Call
-from hlsgen.ir.effects import Emit, Poll, StreamEnd, Take, end_of
+from hlsgen.ir.effects import Allocate, Emit, Poll, StreamEnd, Take, end_of
 from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
 from hlsgen.ir.interpreter import Interpreter
 from hlsgen.ir.processes import processes_of
 from hlsgen.ir.storage import Ends, Stream
 from hlsgen.ir.structure import Conditional, Function, Loop, made_from, regions_of
 from hlsgen.ir.tasks import Task
-from hlsgen.network import Network, Queue, Wait
-from hlsgen.network import Task as Coroutine
+from hlsgen.network import Coroutine, Network, Queue, Wait
 
 _ITERATIONS = 3_000_000
 """Of a call that has deadlocked. It bounds the wait for the message to some tens of seconds."""
@@ -84,6 +83,8 @@ class _Rehearsal(Interpreter):
         talkers = [x for x in region.nodes if any(map(end_of, Region([x]).walk()))]
         is_concurrent = sum(bool(node.regions) for node in talkers) > 1
         has_loops = any(isinstance(x, Loop) for x in Region(talkers).walk())
+        # A full load-store queue holds up accesses that no edge joins.
+        is_concurrent &= not any(isinstance(node, Allocate) for node in region.nodes)
         return [region.nodes] if is_concurrent and has_loops else super()._spans(region)
 
 

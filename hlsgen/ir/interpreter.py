@@ -35,8 +35,7 @@ from hlsgen.ir.storage import Ends, Place, Stream, bytes_for
 from hlsgen.ir.structure import Conditional, Function, Loop
 from hlsgen.ir.subroutines import Invoke, Return, Subroutine
 from hlsgen.ir.tasks import Task, blocks_in
-from hlsgen.network import Network, Queue, Stopped
-from hlsgen.network import Task as Coroutine
+from hlsgen.network import Coroutine, Network, Queue, Stopped
 from hlsgen_rtl.ports import Span
 
 

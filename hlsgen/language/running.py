@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hlsgen.errors import Deadlock, Location, Mismatch, Refused
 from hlsgen.language import frames
 from hlsgen.language.faults import Fault
-from hlsgen.network import Network, Queue, Stopped, Task, Wait
+from hlsgen.network import Coroutine, Network, Queue, Stopped, Wait
 
 Lines = tuple[int, ...]
 """Those of the calls that lead from the kernel to a place, and then that place's."""
@@ -101,7 +101,7 @@ class Run(Network):
         assert given
         return bool(given.popleft())
 
-    def stopped(self, stuck: list[Task]) -> Stopped:
+    def stopped(self, stuck: list[Coroutine]) -> Stopped:
         if not stuck:
             return Stopped([])
         for task in stuck:
@@ -117,11 +117,11 @@ class Run(Network):
             "item, put before `with tasks()`",
         )
 
-    def _place(self, task: Task) -> Location | None:
-        frame = frames.innermost(task.coroutine.gr_frame or sys._getframe())
+    def _place(self, task: Coroutine) -> Location | None:
+        frame = frames.innermost(task.thread.gr_frame or sys._getframe())
         return frames.locate(frame, frame.f_lasti) if frame else None
 
-    def _describe(self, task: Task) -> str:
+    def _describe(self, task: Coroutine) -> str:
         who = f"{task.origin.name}, of line {task.origin.location.line}," if task.origin else "it"
         return f"{who} waits for an item at {self._place(task)}"
 

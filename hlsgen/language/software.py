@@ -20,7 +20,7 @@ from hlsgen.language.intrinsics import REPLACEMENTS
 from hlsgen.language.rewriting import Planned, Rewritten
 from hlsgen.language.running import Answers, Origin, Run
 from hlsgen.language.types import I64, StreamType
-from hlsgen.network import Task
+from hlsgen.network import Coroutine
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ class _Run(Run):
         """Gives the variables that they have assigned."""
         callers = self.lines()[:-1]
         tasks = [
-            Task(
+            Coroutine(
                 partial(code, variables),
                 set(queues_in(tuple(variables.values()))),
                 Origin(f"`{outline.title}`", outline.location, callers),

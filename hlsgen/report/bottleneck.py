@@ -11,7 +11,7 @@ from enum import Enum, auto
 import networkx as nx
 
 from hlsgen.ir.storage import Ends, Stream
-from hlsgen.report.network import Edge, Network, Task
+from hlsgen.report.network import Edge, TaskGraph, TaskNode
 from hlsgen.report.usage import Usage
 
 _NEARLY_ALWAYS = 0.9
@@ -41,11 +41,11 @@ class Bottleneck:
     statement: str
     evidence: str
     remedy: str = ""
-    tasks: list[Task] = field(default_factory=list)
+    tasks: list[TaskNode] = field(default_factory=list)
     streams: list[Stream] = field(default_factory=list)
 
 
-def find_bottleneck(network: Network, usage: Usage) -> Bottleneck:
+def find_bottleneck(network: TaskGraph, usage: Usage) -> Bottleneck:
     rules = _Rules(network, usage)
     return (
         rules.backed_up_task()
@@ -59,7 +59,7 @@ def find_bottleneck(network: Network, usage: Usage) -> Bottleneck:
     )
 
 
-def _names(things: Iterable[Task | Stream]) -> str:
+def _names(things: Iterable[TaskNode | Stream]) -> str:
     names = [f"`{thing.name}`" for thing in things]
     if len(names) > _MOST_NAMES:
         names[_MOST_NAMES - 1 :] = [f"{len(names) - _MOST_NAMES + 1} more"]
@@ -71,18 +71,18 @@ def _port(stream: Stream) -> str:
 
 
 class _Rules:
-    def __init__(self, network: Network, usage: Usage) -> None:
+    def __init__(self, network: TaskGraph, usage: Usage) -> None:
         self._network, self._usage = network, usage
         self._flows, self._busy = usage.flows, usage.busy
         self._notable = max(_NOTABLE_SHARE, _NOTABLE_CYCLES / usage.cycles_per_call)
         self._ranked = sorted(network.tasks, key=lambda task: -self._busy[task])
 
-    def _streams(self, task: Task) -> tuple[list[Stream], list[Stream]]:
+    def _streams(self, task: TaskNode) -> tuple[list[Stream], list[Stream]]:
         """Its inputs and outputs, without any that nothing is joined to."""
         flows = self._flows
         return [x for x in task.inputs if x in flows], [x for x in task.outputs if x in flows]
 
-    def _as_busy_as(self, task: Task) -> list[Task]:
+    def _as_busy_as(self, task: TaskNode) -> list[TaskNode]:
         least = _AS_BUSY * self._busy[task]
         return [x for x in self._network.tasks if self._busy[x] >= least]
 
@@ -101,7 +101,7 @@ class _Rules:
         signs[0] = f"I{signs[0][1:]} of the cycles"
         return self._blame([task], f"{', while '.join(signs)}.")
 
-    def _is_backed_up(self, task: Task) -> bool:
+    def _is_backed_up(self, task: TaskNode) -> bool:
         inputs, outputs = ([self._flows[x] for x in each] for each in self._streams(task))
         if any(x.empty > _OFTEN for x in inputs) or any(x.full > _OFTEN for x in outputs):
             return False
@@ -236,7 +236,7 @@ class _Rules:
         who, share = "They are" if tasks[1:] else "It is", self._busy[self._ranked[0]]
         return self._blame(tasks, f"{who} busy in the most cycles: {share:.0%} of them.")
 
-    def _blame(self, tasks: list[Task], evidence: str) -> Bottleneck:
+    def _blame(self, tasks: list[TaskNode], evidence: str) -> Bottleneck:
         remedy = f"Speed {'them all' if tasks[1:] else 'it'} up: the loops' cards below say how."
         if others := [x for x in self._ranked if x not in tasks]:
             share = self._busy[others[0]]

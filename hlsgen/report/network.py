@@ -16,7 +16,7 @@ from hlsgen.report.summary import varies
 
 
 @dataclass(eq=False)
-class Task:
+class TaskNode:
     """A statement of a `tasks()` block, or an outermost loop that uses a stream."""
 
     name: str
@@ -44,12 +44,12 @@ class Edge(NamedTuple):
     """A stream argument stands for its own far end."""
 
     stream: Stream
-    writer: Task | Stream
-    reader: Task | Stream
+    writer: TaskNode | Stream
+    reader: TaskNode | Stream
 
 
-class Network(NamedTuple):
-    tasks: list[Task]
+class TaskGraph(NamedTuple):
+    tasks: list[TaskNode]
     edges: list[Edge]
 
     @property
@@ -60,14 +60,14 @@ class Network(NamedTuple):
     def ports(self) -> list[Stream]:
         return [stream for stream in self.streams if stream.ends is not Ends.BOTH]
 
-    def task_around(self, loop: df.Loop) -> Task | None:
+    def task_around(self, loop: df.Loop) -> TaskNode | None:
         return next((task for task in self.tasks if loop in task.loops), None)
 
 
-def network_of(compiled: Compiled) -> Network | None:
+def network_of(compiled: Compiled) -> TaskGraph | None:
     """None unless several tasks are declared, or loops are joined by a channel."""
     tasks = _Finder(compiled).tasks()
-    users: dict[StreamEnd, list[Task | Stream]] = defaultdict(list)
+    users: dict[StreamEnd, list[TaskNode | Stream]] = defaultdict(list)
     for task in tasks:
         task.ii = _interval(task, compiled)
         for end in task.sites:
@@ -80,7 +80,7 @@ def network_of(compiled: Compiled) -> Network | None:
     is_joined = any(x.stream.ends is Ends.BOTH and x.writer is not x.reader for x in edges)
     is_concurrent = is_joined or any(task.is_declared for task in tasks)
     return (
-        Network(tasks, edges) if is_concurrent and sum(bool(x.loops) for x in tasks) > 1 else None
+        TaskGraph(tasks, edges) if is_concurrent and sum(bool(x.loops) for x in tasks) > 1 else None
     )
 
 
@@ -89,10 +89,10 @@ class _Finder:
         self._function = function = compiled.function
         loops = (node for node in function.body.walk() if isinstance(node, Loop))
         self._lowered = dict(zip(loops, compiled.graph.loops, strict=True))
-        self._found: dict[ir.Task | Node, Task] = {}
-        self._rest = Task(function.name, function.location)
+        self._found: dict[ir.Task | Node, TaskNode] = {}
+        self._rest = TaskNode(function.name, function.location)
 
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[TaskNode]:
         self._visit(self._function.body, self._rest, None)
         tasks = [x for x in self._found.values() if x.is_declared and (x.sites or x.loops)]
         others = [x for x in self._found.values() if not x.is_declared and x.sites]
@@ -106,15 +106,15 @@ class _Finder:
             task.name = f"loop {number + 1}"
         return tasks
 
-    def _visit(self, region: Region, owner: Task, around: df.Loop | None) -> None:
+    def _visit(self, region: Region, owner: TaskNode, around: df.Loop | None) -> None:
         for node in region.nodes:
             task, loop = owner, around
             if (declared := ir.task_of(node)) and declared.is_declared:
-                task = Task(declared.name, declared.location, is_declared=True)
+                task = TaskNode(declared.name, declared.location, is_declared=True)
                 task = self._found.setdefault(declared, task)
             elif isinstance(node, Loop):
                 if owner is self._rest:
-                    task = self._found[node] = Task("", node.location)
+                    task = self._found[node] = TaskNode("", node.location)
                 task.loops.append(loop := self._lowered[node])
             elif (end := end_of(node)) and not end.is_relays:
                 task.sites.setdefault(StreamEnd(end.stream.declared, end.reads), []).append(loop)
@@ -122,7 +122,7 @@ class _Finder:
                 self._visit(inner, task, loop)
 
 
-def _interval(task: Task, compiled: Compiled) -> str:
+def _interval(task: TaskNode, compiled: Compiled) -> str:
     talking = [x for x in task.loops if any(x in loops for loops in task.sites.values())]
     loops = talking or task.loops
     innermost = [x for x in loops if not any(y is not x and y.is_within(x) for y in loops)]

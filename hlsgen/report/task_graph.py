@@ -8,7 +8,7 @@ import networkx as nx
 from hlsgen.ir.storage import Ends, Stream
 from hlsgen.report.bottleneck import Bottleneck
 from hlsgen.report.graphviz import FONT, attributes
-from hlsgen.report.network import Edge, Network, Task
+from hlsgen.report.network import Edge, TaskGraph, TaskNode
 from hlsgen.report.usage import Usage
 
 _QUIET, _BLAMED = "#5b6b82", "#dc2626"
@@ -16,9 +16,9 @@ _BLAMED_NODE = {"fillcolor": "#fee2e2", "color": _BLAMED, "penwidth": 2, "class"
 _BLAMED_EDGE = {"color": _BLAMED, "fontcolor": _BLAMED, "penwidth": 2, "class": "blamed"}
 
 
-def to_dot(network: Network, usage: Usage | None, bottleneck: Bottleneck | None) -> str:
+def to_dot(network: TaskGraph, usage: Usage | None, bottleneck: Bottleneck | None) -> str:
     blamed = {*bottleneck.tasks, *bottleneck.streams} if bottleneck else set()
-    nodes: list[Task | Stream] = [*network.tasks, *network.ports]
+    nodes: list[TaskNode | Stream] = [*network.tasks, *network.ports]
     names = {node: f"n{number}" for number, node in enumerate(nodes)}
     spacing = {"ranksep": 0.15, "nodesep": 0.3, "pad": 0.1}
     lines = [
@@ -48,7 +48,7 @@ def to_dot(network: Network, usage: Usage | None, bottleneck: Bottleneck | None)
     return "\n  ".join(["digraph {", *lines]) + "\n}\n"
 
 
-def _label(node: Task | Stream, usage: Usage | None) -> str:
+def _label(node: TaskNode | Stream, usage: Usage | None) -> str:
     if isinstance(node, Stream):
         facts = [node.ends.value]
     else:
@@ -62,15 +62,15 @@ def _label(node: Task | Stream, usage: Usage | None) -> str:
     return f'<<table border="0" cellspacing="0" cellpadding="1">{rows}</table>>'
 
 
-def _directed(network: Network) -> Iterator[tuple[Edge, bool]]:
+def _directed(network: TaskGraph) -> Iterator[tuple[Edge, bool]]:
     """Each edge, and whether it is the one of a cycle that leads back towards the inputs.
 
     A channel within one task is left out.
     """
-    graph: nx.DiGraph[Task | Stream] = nx.DiGraph((x.writer, x.reader) for x in network.edges)
+    graph: nx.DiGraph[TaskNode | Stream] = nx.DiGraph((x.writer, x.reader) for x in network.edges)
     sources = [node for node in graph if not graph.in_degree(node)]
     roots = [*sources, *(task for task in network.tasks if task in graph)]
-    finished: dict[Task | Stream, int] = {}
+    finished: dict[TaskNode | Stream, int] = {}
     for root in roots:
         if root not in finished:
             unseen = graph.subgraph([node for node in graph if node not in finished])

@@ -11,7 +11,7 @@ from hlsgen.report.bottleneck import MOSTLY, Bottleneck, Kind, find_bottleneck
 from hlsgen.report.fills import Chart, chart
 from hlsgen.report.graph import LAYOUT_SECONDS
 from hlsgen.report.graphviz import NotDrawn, lay_out
-from hlsgen.report.network import Network, Task, network_of
+from hlsgen.report.network import TaskGraph, TaskNode, network_of
 from hlsgen.report.profile import Profile
 from hlsgen.report.task_graph import to_dot
 from hlsgen.report.usage import Usage
@@ -22,7 +22,7 @@ from hlsgen_sim import Outcome
 class Tasks:
     """Without a simulation, it has only the network."""
 
-    network: Network
+    network: TaskGraph
     usage: Usage | None = None
     bottleneck: Bottleneck | None = None
     charts: dict[Stream, Chart] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Tasks:
             self.bottleneck if self.bottleneck and self.bottleneck.kind is not Kind.NONE else None
         )
 
-    def excuse(self, task: Task) -> str:
+    def excuse(self, task: TaskNode) -> str:
         """Why a quicker task would gain nothing, if it has time to spare."""
         limit = self._limit
         if not (limit and self.usage) or task in limit.tasks or self.usage.busy[task] >= MOSTLY:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hlsgen import dataflow as df
 from hlsgen.elaborate.elaborator import stream_links
-from hlsgen.report.network import Network, Task
+from hlsgen.report.network import TaskGraph, TaskNode
 from hlsgen.report.profile import Profile
 
 
@@ -24,7 +24,7 @@ class Flow(NamedTuple):
 
 
 class Usage:
-    def __init__(self, network: Network, profile: Profile) -> None:
+    def __init__(self, network: TaskGraph, profile: Profile) -> None:
         compiled, self._profile = profile.compiled, profile
         self._reports = dict(zip(compiled.graph.loops, compiled.loops, strict=True))
         self.cycles_per_call = profile.cycles / profile.calls
@@ -33,7 +33,7 @@ class Usage:
         self.busy = {task: self._busy(task) for task in network.tasks}
         """What its iterations need at their II. A slow memory makes it busier than this."""
 
-    def lifetime(self, task: Task) -> float:
+    def lifetime(self, task: TaskNode) -> float:
         """The share in which one of its loops held a token."""
         return max(map(self._profile.occupied, task.loops), default=0) / self._profile.cycles
 
@@ -44,7 +44,7 @@ class Usage:
         counts = profile.transfers[out_of], profile.stalls[out_of], profile.stalls[into]
         return Flow(profile.transfers[out_of], *(count / profile.cycles for count in counts))
 
-    def _busy(self, task: Task) -> float:
+    def _busy(self, task: TaskNode) -> float:
         shares = [self.flows[x].moving for x in task.inputs + task.outputs if x in self.flows]
         for loop in task.loops:
             iterations, ii = self._profile.iterations[loop], self._reports[loop].own_ii

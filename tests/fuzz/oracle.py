@@ -195,7 +195,8 @@ class _Checker:
         try:
             self._run(execute)
         except Error as error:
-            if executing or isinstance(error, Mismatch):
+            # A deadlock that explains a mismatch is raised after the circuit has run.
+            if executing or isinstance(error, Mismatch) or isinstance(error.__context__, Mismatch):
                 raise
             raise _Unusable from error
 

@@ -1,5 +1,4 @@
-"""Joins `empty` with the get that it guards, and `full` with the put, so that a loop can try in
-every cycle.
+"""Joins `empty` with the get that it guards, and `full` with the put, so each takes one cycle.
 
 Needs no state edges of streams yet. Sound because the get or put follows just when the answer is 0,
 and nothing else uses that stream in between. A put moves past no other stream's use either.
