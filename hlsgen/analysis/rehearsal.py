@@ -124,9 +124,10 @@ def _reconverging(function: Function, nesting: Nesting) -> set[Stream]:
             earlier = (x.nodes[0] for x in process.follows if x.nodes[0] in graph)
             graph.add_edges_from([(x, process.nodes[0]) for x in earlier])
     bridges = {frozenset(pair) for pair in nx.bridges(graph)}
+    edges: list[tuple[Node, Node, Stream | None]] = list(graph.edges(data="stream"))
     return {
         stream
-        for *pair, stream in graph.edges(data="stream")
+        for *pair, stream in edges
         if stream and not (frozenset(pair) in bridges and all(node.regions for node in pair))
     }
 

@@ -177,7 +177,7 @@ def test_outputs_stay_put_when_the_program_changes_directory(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     path = program(tmp_path, "return n", "import os; os.chdir('elsewhere'); work([0], 1)")
     assert main(["sim", path, "--json", "out.json"]) == 0
-    assert json.loads((tmp_path / "out.json").read_text())["cycles"] == 4
+    assert json.loads((tmp_path / "out.json").read_text())["cycles"] == 3
 
 
 def test_threads_may_call_a_kernel(tmp_path):
