@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 .venv/installed: pyproject.toml uv.lock
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
@@ -13,7 +13,10 @@ demo: .venv/installed
 	$(BIN)/hlsgen sim examples/dot.py
 
 test: .venv/installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: .venv/installed
+	$(BIN)/pytest -q -n auto -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -2,6 +2,8 @@
 
 import inspect
 
+import pytest
+
 import hlsgen
 from hlsgen import Array, i8, u8
 from hlsgen.api import hardware
@@ -22,6 +24,7 @@ def line_of(text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
+@pytest.mark.slow
 def test_the_adapters_have_rows_of_their_own():
     design = hlsgen.compile(offset, memory="axi", device="ecp5-25f")
     figures = hardware.synthesise(design._compiled, None, seeds=[1])

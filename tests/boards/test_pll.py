@@ -109,6 +109,7 @@ def test_a_clock_too_slow_for_the_phase_detector_gets_a_note():
     assert not plan(wires(), board("ulx3s-85f"), b"", 48.4375, 115200).notes
 
 
+@pytest.mark.slow
 def test_an_ecp5_bitstream_is_timed_and_set_for_its_true_clock(tmp_path, monkeypatch):
     """25 MHz / 2 * 53 / 5, by two outputs: 133 MHz itself cannot be made."""
     divisors, reports = [], []

@@ -153,6 +153,7 @@ def test_failed_points_do_not_end_the_sweep_and_are_tried_again(capsys):
     assert "every point failed" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_points_though_it_loses_a_worker(local, start):
     loopback = "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"
     start("distributed.cli.dask_scheduler", *loopback, "--port=0", "--scheduler-file=scheduler")

@@ -31,6 +31,7 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", **named([ROOT / "README.md", ROOT / "docs" / "tutorial.md"]))
+@pytest.mark.slow
 def test_commands_work_as_written(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "tally.py").write_text(blocks(page, "python")[0])

@@ -126,6 +126,7 @@ def test_the_folder_that_synthesis_cannot_write_in_is_named(size, words):
     assert re.search("cannot write in .*tmp: File too large", done.stderr), done.stderr
 
 
+@pytest.mark.slow
 def test_verilator_survives_a_waveform_that_cannot_be_written():
     require("verilator")
     Path("p.py").write_text(

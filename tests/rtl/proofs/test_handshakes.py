@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import permutations
 
+import pytest
 from amaranth import hdl
 from amaranth.hdl import Array, Cat, Const, Signal
 
@@ -414,6 +415,7 @@ CASES = dict(
 )
 
 
+@pytest.mark.slow
 def test_every_component_keeps_its_contract_and_every_broken_variant_is_caught():
     problems = {}
     for name, (make, claims) in CASES.items():

@@ -4,6 +4,7 @@ Whether an iteration changes the variable depends on a free operand, so any patt
 on the variable itself, so a stale iteration may get it wrong.
 """
 
+import pytest
 from amaranth.hdl import Cat, Mux, Signal
 
 from hlsgen_rtl.handshake import fires
@@ -67,6 +68,7 @@ def against_sequential(kind, stages, resolves, **options):
     return rig.problem()
 
 
+@pytest.mark.slow
 def test_each_iteration_comes_once_and_in_time_with_the_sequential_value():
     problems = {
         f"ReplayingPipeline{sizes}": against_sequential(ReplayingPipeline, *sizes)
