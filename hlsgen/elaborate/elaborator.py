@@ -114,7 +114,10 @@ class KernelComponent(wiring.Component):
 
         for question, polls in w.asked.items():
             log = w.outside.answers[question]
-            m.d.comb += [log.valid.eq(Cat(x for x, _ in polls).any()), log.payload.eq(polls[0][1])]
+            m.d.comb += [
+                log.valid.eq(Cat(asks for asks, _ in polls).any()),
+                log.payload.eq(Cat(asks & answer for asks, answer in polls).any()),
+            ]
 
         may_start = ~Cat(w.restoring).any()
         if interface.ports.is_free_running or graph.call_streams:

@@ -208,6 +208,19 @@ def test_dropping_when_full_takes_an_item_a_cycle(mhz):
 
 
 @kernel
+def twice_if_room(out: OutStream[u8]) -> None:
+    if not out.full():
+        out.put(1)
+    if out.full():
+        out.put(2)
+
+
+def test_each_poll_reports_its_own_answer():
+    hlsgen.compile(twice_if_room).simulate(out := [])
+    assert out == [1]
+
+
+@kernel
 def line_delay(pixels: InStream[u8], out: OutStream[u8]) -> None:
     above = zeros(u8, 200)
     while True:
