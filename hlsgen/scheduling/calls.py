@@ -34,9 +34,9 @@ def overlap_calls(program: Program) -> bool:
             ("done", body.results, Ends.OUTPUT),
         )
     )
-    stored = _stores_made(body)
     b, low, arguments = Builder(place), 0, {}
     b.nodes.append(take := Take(start, TRUE, Value(start.width, "arguments"), place))
+    stored = _keep_within_call(body, take.done)
     for parameter in body.arguments:
         arguments[parameter] = b.field(take.output, low, parameter.width)
         low += parameter.width
@@ -48,20 +48,26 @@ def overlap_calls(program: Program) -> bool:
             op.OR, b.shift(op.SHL, results, result.width), b.resize(result, done.width)
         )
     loop, emit = Loop(place), Emit(done, [TRUE, results], place)
-    emit.after = b.emit(op.JOIN, TOKEN, *stored, width=0) if stored else TOKEN
+    emit.after = b.emit(op.JOIN, take.done, *stored, width=0) if stored else take.done
     loop.body = Region([*b.nodes, emit], [], [TRUE])
     body.nodes, body.results = [loop], [Undefined(result.width) for result in body.results]
     function.streams += start, done
     return True
 
 
-def _stores_made(body: Region) -> list[Value]:
-    """For each store, a token that comes once a call has made it for the last time."""
+def _keep_within_call(body: Region, begun: Value) -> list[Value]:
+    """Holds accesses until the call has `begun`, as its caller may change the arrays until then.
+
+    Gives a token for each store, which comes once the call has made it for the last time.
+    """
 
     def visit(node: Node, state: State[Node]) -> list[Node]:
+        b = Builder(node.location)
+        if isinstance(node, Access) and node.memory.place is Place.OUTSIDE:
+            node.after = b.emit(op.JOIN, node.after, begun, width=0)
         if isinstance(node, Store):
             state[node] = node.done
-        return [node]
+        return [*b.nodes, node]
 
     stores: list[Node] = [node for node in body.walk() if isinstance(node, Store)]
     last = carry(body, dict.fromkeys(stores, TOKEN), visit)

@@ -77,6 +77,17 @@ def test_short_loops_hide_a_slow_memory_behind_one_another():
 
 
 @kernel
+def third(a: Array[i32, 3], unused: u8) -> i32:
+    return a[2]
+
+
+@pytest.mark.parametrize("options", [{"memory": "ram"}, {"mhz": 250, "device": "gw1n-1"}], ids=str)
+def test_no_array_is_read_before_its_call(options):
+    design = hlsgen.compile(third, **options)
+    assert [design.simulate([0, 0, n], 0).result for n in range(5)] == list(range(5))
+
+
+@kernel
 def record(log: Array[u16, 64], at: u8, x: u8) -> None:
     if x != 7:
         log[at] = 60_000 // (x | 1)
