@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Cat, Module, Signal
 from amaranth.hdl import Value as Bits
 
 from hlsgen.dataflow.buffers import queue_area
@@ -41,8 +41,6 @@ class SharedUnit(Computing):
     latency: int = 1
     iterates: bool = False
     """Its last operation is a small unit that takes one at a time. Else it is a pipeline."""
-    rests: bool = False
-    """While idle it gets zeros. Else stale results could go round it for ever."""
 
     ports = Ports()
     has_effect = True
@@ -73,9 +71,8 @@ class SharedUnit(Computing):
         for node in self.body:
             stages.compute(node, self.cycles[node.output])
         result = stages.read(self.result, self.latency)
-        given = port.operands.payload
         stages.m.d.comb += [
-            Cat(operands).eq(Mux(port.operands.valid, given, 0) if self.rests else given),
+            Cat(operands).eq(port.operands.payload),
             port.operands.ready.eq(1),
             port.result.payload.eq(result),
         ]

@@ -124,7 +124,7 @@ class LoopBuilder:
     def _branch(self, scope: Scope, values: list[Value]) -> df.Branch:
         tags = [self.tag] if self.loop.interleave else []
         # Where no iteration computes the test, a bundle could else run ahead for ever.
-        is_fixed = self.loop.repeat != TRUE and not self.body.key_of([self.loop.repeat])
+        is_fixed = not self.body.key_of([self.loop.repeat])
         tested = self.body.gather([self.loop.repeat, *values, *tags], self.body.control * is_fixed)
         place = self.loop.location
         return scope.add(df.Branch(inputs=[tested], condition=self.repeat, location=place))

@@ -35,7 +35,6 @@ class SharedUnits:
                 cycles=unit.cycles,
                 latency=unit.latency,
                 iterates=unit.interval is not None,
-                rests=self._graph.is_free_running,
                 location=node.location,
             )
             self._graph.add(lowered)

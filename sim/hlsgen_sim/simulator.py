@@ -33,6 +33,8 @@ ENGINES = tuple(_DEVICES)
 _FIRST_INTERVAL, _LONGEST_INTERVAL = 64, 16384
 _INTERPRETED_INTERVAL = _FIRST_INTERVAL  # Slow engines report progress as often as can be.
 _FREE_RUNNING_INTERVAL = 256  # Such a call ends only when it is seen to stand still.
+_LONGEST_SILENCE = 1 << 15
+"""No unit works for so many cycles with no token moved. Only stale data can still be changing."""
 PATIENCE = 1024
 """After so many polls with no item moved, a free-running circuit counts as waiting."""
 _SECONDS_BEFORE_OPTIMISING = 0.2  # The bench is small: optimising it takes a fraction of this.
@@ -92,7 +94,7 @@ class Simulator:
         self._circuit, self._max_cycles, self._progress = circuit, max_cycles, progress
         self._latency, self._stalls, self._random = latency, stalls, random.Random(seed)
         kind = getattr(import_module(f"hlsgen_sim.engines.{engine}"), _DEVICES[engine])
-        count |= bool(circuit.polls)
+        count |= bool(circuit.polls) or circuit.ports.is_free_running
         numbers = {name: number for number, name in enumerate(circuit.channels)}
         queues = [(x, numbers[a], numbers[b]) for x, (a, b) in circuit.queues.items() if count]
         cached = {"identity": identity} if engine == "jit" else {}
@@ -221,6 +223,7 @@ class Simulator:
         longest = _FREE_RUNNING_INTERVAL if is_free_running else _LONGEST_INTERVAL
         patience = _Patience(self._circuit, self._bench, state)
         checkpoint, still, last = _FIRST_INTERVAL, 0, None
+        transfers, moved = 0, 0
         while True:
             elapsed = self._elapsed
             allowed = self._max_cycles + max(state[caller.started] - 1, 0) - elapsed
@@ -233,10 +236,13 @@ class Simulator:
                 still, last = still + 1 if now is not None and last in (None, now) else 0, now
                 if still == 3 and not is_free_running:
                     raise Stuck(elapsed, self._channels())
-                if is_free_running and patience.resumes():
-                    still = 0
-                if still == 3:
-                    return self._channels()
+                if is_free_running:
+                    if (total := self._transfers()) != transfers or not quiet:
+                        transfers, moved = total, elapsed
+                    if patience.resumes():
+                        still, moved = 0, elapsed
+                    if still == 3 or elapsed - moved > _LONGEST_SILENCE:
+                        return self._channels()
                 if not still:
                     checkpoint, last = checkpoint + min(checkpoint, longest), None
             if elapsed >= recording.due:
@@ -246,6 +252,11 @@ class Simulator:
                 return {}
             if self._progress:
                 self._progress(self._elapsed)
+
+    def _transfers(self) -> int:
+        counters = self._bench.counters
+        counts = self._state.array[counters.offset :][: counters.size]
+        return int(counts.view("<u8")[::2].sum())
 
     def _advance(self, cycles: int) -> int:
         """Runs for at most so many cycles."""

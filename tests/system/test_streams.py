@@ -130,6 +130,22 @@ def test_work_that_needs_no_item_comes_to_rest():
 
 
 @kernel
+def latches(samples: InStream[u8], out: OutStream[u8], for_ever: bool) -> None:
+    count: u8 = 0
+    while True:
+        out.put(samples.get() ^ count)
+        while for_ever:
+            out.put(samples.get() // (samples.get() | 1))
+            count += 3
+
+
+def test_a_variable_that_only_a_loops_end_needs_comes_to_rest():
+    design = hlsgen.compile(latches, max_cycles=5000, disable="state-machines")
+    design.simulate([1, 9, 3], out := [], True)
+    assert out == [1, 3]
+
+
+@kernel
 def tally(a: InStream[u8], b: InStream[u8], out: OutStream[u8], seen: Array[u16, 2]) -> None:
     while True:
         out.put(7)
