@@ -55,7 +55,9 @@ def running_ahead(loop: Loop) -> nx.DiGraph:
 def cycles_of(node: Node | None, options: Options) -> float:
     if isinstance(node, Load):
         return node.memory.latency
-    return units.delay(node, options) / options.budget if isinstance(node, Compute) else 0
+    # Under a clock that no device meets, the budget is negative.
+    budget = max(options.budget, options.gate)
+    return units.delay(node, options) / budget if isinstance(node, Compute) else 0
 
 
 def longest_path(loop: Loop, within: set[Value] | None, options: Options) -> int:

@@ -247,3 +247,15 @@ def test_a_line_is_as_long_as_a_row_if_c_keeps_each_index_within_one(tmp_path, p
     )
     memories = design(source)._compiled.function.memories
     assert [x.depth for x in memories if x.name == "image_line"] == [words]
+
+
+@kernel
+def count_down(n: u8, step: f32) -> f32:
+    level: f32 = 1
+    for _ in range(n):
+        level -= step
+    return level
+
+
+def test_a_clock_that_no_device_meets_still_gives_a_circuit():
+    assert hlsgen.compile(count_down, mhz=1000, parallel=4).simulate(5, 0.5).result == -1.5
