@@ -27,10 +27,10 @@ from hlsgen.ir.effects import (
     Take,
     end_of,
 )
-from hlsgen.ir.graph import Compute, Constant, Node, Region, Value
+from hlsgen.ir.graph import Compute, Constant, Node, Region, Undefined, Value
 from hlsgen.ir.lookahead import Lookahead, Reach
-from hlsgen.ir.storage import Ends, Memory, Ordering
-from hlsgen.ir.structure import Conditional, Function, Loop
+from hlsgen.ir.storage import Ends, Memory, MemoryKind, Ordering
+from hlsgen.ir.structure import Choice, Conditional, Function, Loop
 from hlsgen.ir.subroutines import Invoke, Subroutine, calls_in
 from hlsgen.ir.tasks import task_of
 from hlsgen.ir.verifier import Malformed
@@ -105,6 +105,12 @@ def _is_queued(node: Node) -> bool:
     return isinstance(node, Load | Store) and node.memory.ordering is Ordering.LOAD_STORE_QUEUE
 
 
+def _is_masked_request(node: Node) -> bool:
+    if not isinstance(node, Store) or isinstance(node.strobe, Constant):
+        return False
+    return node.memory.kind in (MemoryKind.PORT, MemoryKind.AXI)
+
+
 def _forwards(node: Node) -> TypeGuard[Announce]:
     return isinstance(node, Announce) and node.forwards
 
@@ -130,6 +136,8 @@ class _Lowering:
         """The address queues that forward. The next two have their ends."""
         self.matches: dict[int | None, tuple[df.Match, Load]] = {}
         self.forwards: dict[int | None, df.Forward] = {}
+        self.shows_masked_data = any(map(_is_masked_request, program.nesting.context))
+        """A mux's undefined side follows the other, but a stalled request's data must stand."""
         self.sites = Counter(map(end_of, program.nesting.context))
         self.calls = calls_in(function.body)
         self.groups: dict[Memory, tuple[int, count[int]]] = {}
@@ -414,13 +422,19 @@ class _Lowering:
             mux = df.Mux(
                 inputs=[scope.gather([condition]), *sides],
                 condition=scope.operand(condition),
-                choices={c.output: [*map(scope.operand, (c.if_true, c.if_false))] for c in group},
+                choices={c.output: self._sides(scope, c) for c in group},
                 location=place,
             )
             scope.add(mux)
             self._offer(scope, [group[0].output], mux.outputs)
         for arm in arms:
             arm.finish()
+
+    def _sides(self, scope: Scope, choice: Choice) -> list[Value]:
+        sides = map(scope.operand, (choice.if_true, choice.if_false))
+        if not self.shows_masked_data:
+            return list(sides)
+        return [Constant(x.width, 0) if isinstance(x, Undefined) else x for x in sides]
 
     def _loop(self, scope: Scope, loop: Loop) -> None:
         plan, held, gate = self.bundling.loops[loop], scope.held, 0

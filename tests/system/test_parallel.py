@@ -7,7 +7,21 @@ import numpy as np
 import pytest
 
 import hlsgen
-from hlsgen import Array, InStream, OutStream, empty, f32, i8, i16, i32, kernel, u8, unroll, zeros
+from hlsgen import (
+    Array,
+    InStream,
+    OutStream,
+    empty,
+    f32,
+    i8,
+    i16,
+    i32,
+    kernel,
+    u8,
+    u32,
+    unroll,
+    zeros,
+)
 from tests.system.common import ROOT, sim
 
 KERNELS = ROOT / "benchmarks" / "kernels"
@@ -259,3 +273,20 @@ def count_down(n: u8, step: f32) -> f32:
 
 def test_a_clock_that_no_device_meets_still_gives_a_circuit():
     assert hlsgen.compile(count_down, mhz=1000, parallel=4).simulate(5, 0.5).result == -1.5
+
+
+WEIGHTS = [1, 1, 7, 1, 1073741823]
+
+
+@kernel
+def add_strided(a: Array[i32], sums: Array[i32, 5], rounds: i32, n: u32) -> None:
+    for r in range(rounds):
+        for i in range(n):
+            sums[i] = sums[i] + a[i * 5] * WEIGHTS[r]
+
+
+def test_a_masked_lanes_data_stands_while_its_store_is_stalled():
+    design = hlsgen.compile(add_strided, mhz=0, stalls=0.3, parallel=2, bus_width=128)
+    for _ in range(30):
+        design.simulate(np.arange(25, dtype=np.int32), sums := np.zeros(5, np.int32), 4, 5)
+        assert sums.tolist() == [0, 50, 100, 150, 200]
