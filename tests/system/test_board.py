@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import hlsgen
-from hlsgen import Array, InPackets, InStream, OutPackets, OutStream, i16, i32, u8, u32
+from hlsgen import Array, InStream, OutStream, i16, i32, u8, u32
 from hlsgen.api import hardware
 from hlsgen.cli import main
 from tests.boards.simulated import SimulatedBoard
 from tests.system.common import ROOT
+from tests.system.stream_kernels import checksum, smooth
 
 HISTOGRAM = ROOT / "examples" / "histogram.py"
 
@@ -109,13 +110,6 @@ def connect(monkeypatch):
 
 
 def test_a_long_stream_loses_nothing_and_each_call_starts_from_reset(connect):
-    @hlsgen.kernel
-    def smooth(samples: InStream[i16], out: OutStream[i16], shift: u8) -> None:
-        level: i32 = 0
-        for x in samples:
-            level += (x - level) >> shift
-            out.put(level)
-
     design, on_board = connect(smooth)
     samples = np.random.default_rng(1).integers(-(2**15), 2**15, 2000, np.int16)
     for length, shift in (2000, 2), (100, 1):
@@ -127,15 +121,6 @@ def test_a_long_stream_loses_nothing_and_each_call_starts_from_reset(connect):
 
 
 def test_packets(connect):
-    @hlsgen.kernel
-    def checksum(frames: InPackets[u8], out: OutPackets[u8]) -> None:
-        while True:
-            total: u8 = 0
-            for byte in frames.packet():
-                total += byte
-                out.put(byte)
-            out.put(total, last=True)
-
     frames, out = [b"a", bytes(range(256)) * 2, b"~}"] * 2, []
     connect(checksum)[1](frames.copy(), out)
     assert out == [[*frame, sum(frame) % 256] for frame in frames]
