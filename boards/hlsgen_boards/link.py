@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import serial
 
-from hlsgen_boards import protocol
+from hlsgen_boards import protocol, rates
 from hlsgen_boards.errors import BadUsage, CallTimeout, LinkFailed
 from hlsgen_boards.line import Line, Reply, Serial, patience
 from hlsgen_boards.protocol import Operation, Region, State, Status
@@ -57,8 +57,7 @@ class Link:
         protocol.check_ports(ports)
         if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
             raise BadUsage(f"the timeout must be more than 0 seconds, not {timeout!r}")
-        if not baud > 0:
-            raise BadUsage(f"a line cannot run at {baud} baud")
+        rates.check_positive(baud)
         if isinstance(port, os.PathLike):
             port = os.fspath(port)
         self.timeout = timeout

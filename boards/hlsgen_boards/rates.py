@@ -13,10 +13,14 @@ _RING_SECONDS = 0.03
 _MOST_SLOTS = 1 << 15
 
 
-def divisor(board: Board, mhz: float, baud: int) -> float:
-    """The cycles in a bit. Refuses a rate that the board's bridge or this clock cannot make."""
+def check_positive(baud: int) -> None:
     if not baud > 0:
         raise BadUsage(f"a line cannot run at {baud} baud", "choose another rate")
+
+
+def divisor(board: Board, mhz: float, baud: int) -> float:
+    """The cycles in a bit. Refuses a rate that the board's bridge or this clock cannot make."""
+    check_positive(baud)
     if board.bridge:
         _check_bridge(board.name, board.bridge, baud)
     hertz = round(mhz * 1e6)

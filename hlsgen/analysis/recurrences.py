@@ -57,7 +57,7 @@ def cycles_of(node: Node | None, options: Options) -> float:
     if isinstance(node, Load):
         return node.memory.latency
     if isinstance(node, Delegate):
-        return 1 + (node.external.survey.least_latency or 0)
+        return node.external.least_round_trip
     # Under a clock that no device meets, the budget is negative.
     budget = max(options.budget, options.gate)
     if not isinstance(node, Compute):

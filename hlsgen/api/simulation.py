@@ -21,6 +21,7 @@ from hlsgen_sim.axi import through_axi
 from hlsgen_sim.engines.external import ScratchError
 from hlsgen_sim.fingerprint import fingerprint
 from hlsgen_sim.placement import Placement
+from hlsgen_sim.simulator import MAX_CYCLES
 
 _SPARE_ITERATIONS = 1_000_000  # So that a small cycle limit stops the circuit, and not software.
 _SECONDS_TO_STOP = 1  # A call reports progress, and so sees that it must stop, more often.
@@ -36,7 +37,7 @@ class Settings:
     stalls: float = 0
     seed: int = 0
     vcd: str | Path | None = None
-    max_cycles: int = 100_000_000
+    max_cycles: int = MAX_CYCLES
 
     def __post_init__(self) -> None:
         plain_numbers(self)

@@ -34,8 +34,7 @@ class Delegate(Consumer):
 
     @property
     def latency(self) -> int:
-        """The least that it can have."""
-        return 1 + (self.external.survey.least_latency or 0)
+        return self.external.least_round_trip
 
     def build(self, w: Wiring) -> None:
         sizes = sum(self.external.operand_widths), self.result.width, self.capacity

@@ -5,7 +5,7 @@ One whose latency varies might never answer for operands that the program does n
 is used by an effect, which no pass speculates.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pickle import PicklingError
@@ -14,7 +14,7 @@ from typing import NoReturn
 from hlsgen.errors import Failure, Location
 from hlsgen.ir.effects import Effect
 from hlsgen.ir.graph import Compute, Node, Region, Value
-from hlsgen.ir.operations import Operation
+from hlsgen.ir.operations import Operation, mask
 from hlsgen_rtl.external import Operator, Survey
 
 
@@ -33,12 +33,22 @@ class External:
     def __reduce__(self) -> NoReturn:
         raise PicklingError("no key of a cache could tell when the user's hardware changes")
 
+    @property
+    def least_round_trip(self) -> int:
+        """Cycles from the operands of one whose latency varies to the register of its result."""
+        return 1 + (self.survey.least_latency or 0)
+
     def packed(self, operands: Sequence[int]) -> int:
         """With the first in the lowest bits."""
         bits = 0
         for operand, width in reversed([*zip(operands, self.operand_widths, strict=True)]):
             bits = bits << width | operand
         return bits
+
+    def unpacked(self, bits: int) -> Iterator[int]:
+        for width in self.operand_widths:
+            yield bits & mask(width)
+            bits >>= width
 
     def apply(self, operands: Sequence[int]) -> int:
         if (result := self.run(self.packed(operands))) is None:

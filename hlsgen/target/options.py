@@ -13,6 +13,7 @@ from hlsgen.errors import Refused
 from hlsgen.ir.storage import Memory, MemoryKind, Ordering, Place, Protocol, bytes_for
 from hlsgen.ir.structure import Function
 from hlsgen_boards import devices
+from hlsgen_boards.protocol import BAUD
 from hlsgen_boards.timing import DelayModel
 from hlsgen_rtl.axi import EXTRA_LATENCY
 from hlsgen_rtl.steps import Path
@@ -69,7 +70,7 @@ class Options:
     """The bits of each array argument's data port, where its elements have fewer."""
     port_style: str = "hlsgen"
     """It changes only the pins of the Verilog's top module."""
-    baud: int = 115_200
+    baud: int = BAUD
     """The rate of a board's link to the host."""
 
     is_crowded: ClassVar[bool] = False

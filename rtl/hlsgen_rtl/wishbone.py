@@ -19,6 +19,7 @@ from hlsgen_rtl.axi.buses import (
     bus_size,
     moves,
 )
+from hlsgen_rtl.axi.kernel import pass_through
 from hlsgen_rtl.axi.registers import WORD_SIZE, RegisterMap
 from hlsgen_rtl.ports import KernelPorts, MemoryPort
 
@@ -247,12 +248,7 @@ class WishboneKernel(wiring.Component):
             m.submodules[f"bridge_{port.name}"] = bridge
             wiring.connect(m, getattr(kernel, f"m_axi_{port.name}"), bridge.i)
             wiring.connect(m, bridge.o, wiring.flipped(getattr(self, f"bus_{port.name}")))
-        for channel in self._ports.streams:
-            outside = getattr(self, f"stream_{channel.name}")
-            wiring.connect(m, wiring.flipped(outside), getattr(kernel, channel.name))
-        for name, pin in self._ports.ram_pins().items():
-            outside, inside = getattr(self, f"ram_{name}"), getattr(kernel, name)
-            m.d.comb += inside.eq(outside) if pin.flow is In else outside.eq(inside)
+        pass_through(m, self._ports, self, kernel, stream_prefix="stream_", ram_prefix="ram_")
         return m
 
 

@@ -13,10 +13,9 @@ from hlsgen_rtl.handshake import fires, link
 from hlsgen_rtl.ports import Circuit, KernelPorts, ScalarPort, StreamPort
 from hlsgen_sim.errors import OutOfCycles, Stuck
 from hlsgen_sim.model import CompiledDesign
-from hlsgen_sim.simulator import Simulator
+from hlsgen_sim.simulator import MAX_CYCLES, Simulator
 
 _STALLS = 0.25
-_PATIENCE = 100_000_000
 
 
 class OperatorBench:
@@ -27,7 +26,7 @@ class OperatorBench:
         self._build, self._latency, self._depth = build, latency, depth
         self._simulators: dict[int, Simulator] = {}
 
-    def in_series(self, operands: Sequence[int], max_cycles: int = _PATIENCE) -> list[int]:
+    def in_series(self, operands: Sequence[int], max_cycles: int = MAX_CYCLES) -> list[int]:
         """One after another, with gaps and stalls. Each may take up to `max_cycles`.
 
         If it stops, the later results are missing.
@@ -48,7 +47,7 @@ class OperatorBench:
                     break
         return results
 
-    def alone(self, operands: int, max_cycles: int = _PATIENCE) -> int | None:
+    def alone(self, operands: int, max_cycles: int = MAX_CYCLES) -> int | None:
         """With nothing before it or behind it. None if it gives no result."""
         if self._latency is None:
             return next(iter(self.in_series([operands], max_cycles)), None)

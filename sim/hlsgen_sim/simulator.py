@@ -26,6 +26,7 @@ _DEVICES = {
     "verilator": "VerilatorDevice",
 }
 ENGINES = tuple(_DEVICES)
+MAX_CYCLES = 100_000_000
 
 # Compiled code returns to Python, which looks for a deadlock and for Ctrl-C, at intervals that
 # double from the first to the longest. They depend on nothing else, so all engines agree.
@@ -80,7 +81,7 @@ class Simulator:
         latency: int = 1,
         stalls: float = 0.0,
         seed: int = 0,
-        max_cycles: int = 100_000_000,
+        max_cycles: int = MAX_CYCLES,
         vcd: Path | str | None = None,
         count: bool = False,
         progress: Callable[[int], None] | None = None,

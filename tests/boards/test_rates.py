@@ -4,7 +4,6 @@ import pytest
 
 import hlsgen
 from hlsgen.cli import main
-from hlsgen.target.options import Options
 from hlsgen_boards import catalogue, protocol, rates
 from hlsgen_boards.bitstream import plan
 from hlsgen_boards.catalogue import board, boards
@@ -15,7 +14,6 @@ GCD = ROOT / "examples" / "gcd.py"
 
 
 def test_every_board_makes_the_default_rate():
-    assert Options().baud == protocol.BAUD
     every = boards()
     assert all(rates.divisor(each, each.mhz, protocol.BAUD) > 69 for each in every)
     assert {x.name.partition("-")[0] for x in every if x.bridge} == set(catalogue._BRIDGES)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from hlsgen.errors import Failure, Location, Mismatch
 from hlsgen.ir.externals import External
-from hlsgen.ir.operations import mask
 from hlsgen_sim.operators import OperatorBench
 
 _REPEATS = 64
@@ -92,8 +91,6 @@ class Checked:
         )
 
     def _call(self, operands: int) -> str:
-        words = []
-        for name, (width, show) in self.parameters.items():
-            words.append(f"{name}={show(operands & mask(width))}")
-            operands >>= width
+        values = zip(self.parameters.items(), self.external.unpacked(operands), strict=True)
+        words = (f"{name}={format_.show(bits)}" for (name, format_), bits in values)
         return f"{self.external.name}({', '.join(words)})"

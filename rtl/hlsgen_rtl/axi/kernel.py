@@ -23,15 +23,21 @@ def manager_name(port: MemoryPort) -> str:
 
 
 def pass_through(
-    m: Module, ports: KernelPorts, outer: wiring.Component, inner: wiring.Component
+    m: Module,
+    ports: KernelPorts,
+    outer: wiring.Component,
+    inner: wiring.Component,
+    *,
+    stream_prefix: str = "",
+    ram_prefix: str = "",
 ) -> None:
-    """Joins the streams and the RAM ports of a wrapper to those of what it wraps."""
+    """Joins the streams and the RAM ports of a wrapper, with prefixes, to those that it wraps."""
     for channel in ports.streams:
-        outside, inside = getattr(outer, channel.name), getattr(inner, channel.name)
-        wiring.connect(m, wiring.flipped(outside), inside)
-    for name, member in ports.ram_pins().items():
-        source, target = (outer, inner) if member.flow is In else (inner, outer)
-        m.d.comb += getattr(target, name).eq(getattr(source, name))
+        outside = getattr(outer, stream_prefix + channel.name)
+        wiring.connect(m, wiring.flipped(outside), getattr(inner, channel.name))
+    for name, pin in ports.ram_pins().items():
+        outside, inside = getattr(outer, ram_prefix + name), getattr(inner, name)
+        m.d.comb += inside.eq(outside) if pin.flow is In else outside.eq(inside)
 
 
 class AxiKernel(wiring.Component):

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hlsgen.errors import Location
-from hlsgen.frontend.c.llvm.syntax import Instruction
-from hlsgen.frontend.c.llvm.types import Type
+from hlsgen.frontend.c.llvm.syntax import Instruction, Operand
+from hlsgen.frontend.c.llvm.types import Type, integer
 from hlsgen.frontend.c.native.records import Site
 from hlsgen.frontend.c.native.writer import Writer, runtime_call
 from hlsgen.frontend.externals import Checked, Use
@@ -25,8 +25,8 @@ def use_external(w: Writer, call: Instruction, site: int, has_model: bool) -> No
         values.append((call.type, call.name))
     for number, (type_, text) in enumerate(values):
         bits = w.let(f"bitcast {type_} {text} to i{type_.width}")
-        word = bits if type_.width == 64 else w.let(f"zext i{type_.width} {bits} to i64")
-        w.lines.append(f"store i64 {word}, ptr getelementptr (i64, ptr {_WORDS}, i64 {number})")
+        word = w.wide(Operand(integer(type_.width), text=bits))
+        w.lines.append(f"store {word}, ptr getelementptr (i64, ptr {_WORDS}, i64 {number})")
     arguments = site, len(values), f"ptr {_WORDS}"
     if has_model:
         w.call("modelled", *arguments)

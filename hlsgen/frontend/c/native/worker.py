@@ -9,7 +9,7 @@ The program may fork, or close every descriptor, so each kernel call makes a con
 On that it sends `enter`, then `fault` or `trace`. It then takes any number of `repeat`s, each
 answered with at most one of those two and `repeated`, and at last `proceed`. It may also send
 `stray` or `bodiless` (only the kernel may use a channel, or such an external function), and
- `broken` (a fault of our own).
+`broken` (a fault of our own).
 
 A call that could not be undone is tried in forks: its `repeat`s and `proceed` come right after
 `enter`. Those bring the circuit's answers to the kernel's polls.
