@@ -157,6 +157,16 @@ def test_flattening_keeps_the_results(mhz, is_loop):
     assert flattened >= 15
 
 
+@pytest.mark.parametrize(("feeds_back", "is_flattened"), [(False, True), (True, False)])
+def test_a_chain_stays_if_each_term_waits_for_the_last_link(feeds_back, is_flattened):
+    lines = ["kernel f(%x0:8, %y0:8, %z:8) {"]
+    for n in range(16):
+        lines.append(f"%x{n + 1}:8 = add %x{n}, {f'%y{n}' if feeds_back else '%z'}")
+        lines.append(f"%y{n + 1}:8 = xor %y{n}, %x{n + 1}")
+    after = transformed("\n".join([*lines, "yield %y16", "}"]), "flatten-xors", mhz=100)
+    assert any(node.operation is op.PARITIES for node in after.body.nodes) == is_flattened
+
+
 def dense(inputs, width):
     matrix = Constant(inputs * width, random.Random(0).getrandbits(inputs * width))
     return Compute(op.PARITIES, [Value(inputs), matrix], Value(width))
