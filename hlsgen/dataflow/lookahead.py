@@ -61,6 +61,10 @@ class Guessing(Element):
     obstacle = Obstacle(Wait.RECURRENCE, "the test of an earlier iteration")
 
     @property
+    def decisions(self) -> Channel:
+        return self.outputs[-2]
+
+    @property
     def guess(self) -> tuple[str, Channel]:
         return GOES_ON, self.outputs[-1]
 
@@ -72,16 +76,16 @@ class Guessing(Element):
         return 2 if output in self.outputs[-2:] else self.latency
 
     def make_room(self, output: Channel, stay: Stay) -> bool:
-        if output is self.outputs[-2]:
+        if output is self.decisions:
             self.depth = max(stay.slots(stay.cycles), 2)
-        return output is self.outputs[-2]
+        return output is self.decisions
 
     def size(self, steady: SteadyState, options: Options) -> None:
         stay = steady.time[self.receives[0].producer] - steady.time[self]
         self.most = max(steady.slots(self.loop, stay + 3), 2)
 
     def storage_settles(self, output: Channel, delays: Delays) -> Settling:
-        if output is not self.outputs[-2]:
+        if output is not self.decisions:
             return Settling(0, 2 * delays.gate * (output is not self.outputs[-1]))
         return Settling(delays.queue_output(output, self.depth), delays.gate)
 
@@ -145,7 +149,7 @@ class _Builder(DatapathBuilder):
         element, w = self.element, self.w
         sizes = width_of(state.variables), element.most, element.depth
         register = replica(lookahead.GuessingRegister, *sizes)
-        w.give(register.decisions, element.outputs[1], [element.repeat])
+        w.give(register.decisions, element.decisions, [element.repeat])
         element.join_window(w, register)
         return register
 

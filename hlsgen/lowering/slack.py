@@ -10,6 +10,7 @@ from functools import partial
 
 from hlsgen import dataflow as df
 from hlsgen.dataflow.element import Stay
+from hlsgen.lowering.guesses import free_guesses
 from hlsgen.lowering.throughput import Edge, Throughput, Times
 from hlsgen.target.options import Options
 
@@ -22,6 +23,7 @@ the depth of a LUT RAM, so the buffers that this takes are of the smallest size.
 
 def match_slack(graph: df.Graph, options: Options) -> None:
     _Slack(graph, options).place()
+    free_guesses(graph)
 
 
 def _tokens_per_call(loop: df.Loop | None) -> float:

@@ -412,3 +412,30 @@ def test_c_with_no_model_is_still_checked(tmp_path, capfd, module, call, status,
     """)
     assert main(["sim", str(file), "--memory", "ram"]) == status
     assert message in " ".join(capfd.readouterr().err.split())
+
+
+@external(component=lambda: Weigh(1), latency=1)
+def advance(a: u16, b: u8) -> u16:
+    return 3 * a - b
+
+
+@external(component=lambda: Weigh(3), latency=3)
+def assess(a: u16, b: u8) -> u16:
+    return 3 * a - b
+
+
+@kernel
+def last_word(words: Array[u16, 128], at: i8) -> u16:
+    word: u16 = 0
+    x: u16 = 1
+    while assess(x, 1) < 5000:
+        if at:
+            word = words[at]
+        x = advance(x, 1)
+    return word
+
+
+@pytest.mark.parametrize("latency", [1, 2])
+def test_an_iteration_does_not_wait_for_the_guess_that_follows_it(latency):
+    design = hlsgen.compile(last_word, latency=latency)
+    assert design.simulate(np.arange(128, dtype=np.uint16), 24).result == 24
