@@ -20,6 +20,7 @@ from hlsgen.ir.graph import FALSE, TRUE, Node, Region, Undefined, Value
 from hlsgen.ir.storage import Memory, Place
 from hlsgen.ir.structure import Conditional, Loop, substitute
 from hlsgen.ir.subroutines import Invoke, Subroutine
+from hlsgen.ir.tasks import task_of
 from hlsgen.passes.program import Program
 
 _Word = tuple[Memory, Affine]
@@ -65,20 +66,27 @@ class _Forwarder:
                 self._forget(known, node)
                 if node.overwrites:
                     self._learn(known, node, node.data)
+            elif task_of(node):
+                # The tasks beside it would have to wait for what it learns, and it may never end.
+                self._sealed(node.regions[0], known)
             elif isinstance(node, Conditional):
                 self._conditional(node, known)
             elif isinstance(node, Loop):
                 self.ration.enter_loop()
-                for inner in node.body.walk():
-                    if isinstance(inner, Store | Invoke):
-                        self._forget(known, inner)
-                self.region(node.body, dict(known))
+                self._sealed(node.body, known)
             elif isinstance(node, Invoke):
                 self._forget(known, node)
             elif isinstance(node, Subroutine):
                 self.region(node.body, {})
             nodes.append(node)
         region.nodes = nodes
+
+    def _sealed(self, region: Region, known: dict[_Word, _Known]) -> None:
+        """The region is told what it does not change, and tells nothing to what follows."""
+        for node in region.walk():
+            if isinstance(node, Store | Invoke):
+                self._forget(known, node)
+        self.region(region, dict(known))
 
     def _learn(self, known: dict[_Word, _Known], access: Access, value: Value) -> None:
         known[access.memory, self.dependences.address(access)] = _Known(value, TRUE, (access,))

@@ -21,6 +21,9 @@ from hlsgen.compiler import compile_procedure
 from hlsgen.errors import CycleLimit, Error, Mismatch, Refused
 from hlsgen.frontend.structurer import structure
 from hlsgen.ir.interpreter import Interpreter
+from hlsgen.ir.processes import processes_of
+from hlsgen.ir.structure import regions_of
+from hlsgen.ir.tasks import blocks_in, task_of
 from hlsgen.ir.verifier import verify
 from hlsgen.passes.pipeline import OPTIONAL, PASSES, run_passes
 from hlsgen_rtl.ports import Span
@@ -58,6 +61,10 @@ class TimedOut(BaseException):
 
 class UnreportedChange(AssertionError):
     """The pipeline would go on with stale analyses."""
+
+
+class TiedTasks(Exception):
+    """A task waits for the result of another, which may never end. Only C may ask for that."""
 
 
 class _Unusable(Exception):
@@ -122,6 +129,7 @@ class _Checker:
         """The pass that has begun and not ended. The observer hears only of those that end."""
         self.features, self.cycles = set(), 0
         self._each_pass, self._outline = each_pass, None
+        self._is_python = case.suffix == ".py"
         self._known = []
         """Each call, with an effect that software has agreed with."""
 
@@ -180,6 +188,8 @@ class _Checker:
             return
         self._outline, self.stage = outline, stage
         verify(function)
+        if self._is_python:
+            _check_tasks_are_apart(function)
         if self._each_pass and stage == "structure":
             self._record(function)
         elif self._each_pass:
@@ -227,6 +237,18 @@ class _Checker:
                 self._known = []
                 self._record(function)
                 return
+
+
+def _check_tasks_are_apart(function):
+    for region in regions_of(function.body):
+        for block in blocks_in(region.nodes):
+            if task_of(block[0]).is_declared:
+                span = region.nodes[
+                    region.nodes.index(block[0]) : region.nodes.index(block[-1]) + 1
+                ]
+                tasks = {x for x in processes_of(span) if x.nodes[0] in block}
+                if any(task.follows & tasks for task in tasks):
+                    raise TiedTasks
 
 
 def _check_verilog(text):

@@ -208,6 +208,26 @@ def test_tasks_may_read_what_was_written_before_them(options):
     assert both(shares_a_table, [1], [2, 3], [], [], **options) == [4, 9]
 
 
+def scale(table, source, sink):
+    sink.put(source.get() * table[3])
+    while True:
+        sink.put(source.get() * table[3])
+
+
+@kernel
+def shares_a_word(
+    table: Array[u8, 4], a: InStream[u8], b: InStream[u8], c: OutStream[u8], d: OutStream[u8]
+) -> None:
+    with tasks():
+        scale(table, a, c)
+        scale(table, b, d)
+
+
+def test_a_task_reads_a_word_for_itself_though_another_has_read_it():
+    table = np.array([0, 0, 0, 3], np.uint8)
+    assert both(shares_a_word, table, [], [2, 3], [], []) == [6, 9]
+
+
 def depths(design):
     return to_json(design._compiled)["channels"]
 
