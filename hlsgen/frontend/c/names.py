@@ -39,7 +39,8 @@ def demangled(symbol: str) -> str:
     if not (address := demangle(stem.encode(), None, None, None)):
         return name
     text = ctypes.string_at(address).decode()
-    _runtime().free(ctypes.c_void_p(address))
+    # The process's own `free`: an allocator that is preloaded replaces the one behind libstdc++.
+    ctypes.CDLL(None).free(ctypes.c_void_p(address))
     return text
 
 

@@ -1,6 +1,9 @@
 """C++ programs, checked against the IR's interpreter. Each `main` checks its own results."""
 
 import re
+import subprocess
+import sys
+from ctypes.util import find_library
 from textwrap import dedent
 
 import numpy as np
@@ -14,6 +17,7 @@ from hlsgen.frontend.c.names import qualified
 from hlsgen.ir.storage import Ends, Place
 from tests.frontend.c.support import caller, interpreter, run
 from tests.system.common import ROOT, sim
+from tests.tools import require
 
 
 def program(folder, top=None, **texts):
@@ -26,6 +30,12 @@ def program(folder, top=None, **texts):
 
 def test_the_example_takes_a_sample_in_every_cycle(tmp_path):
     assert 200 < sim(tmp_path, ROOT / "examples" / "moving_average.cpp")["cycles"] < 210
+
+
+def test_an_allocator_may_be_preloaded(monkeypatch, tmp_path):
+    monkeypatch.setenv("LD_PRELOAD", require("jemalloc", find_library))
+    words = "compile", ROOT / "examples" / "moving_average.cpp", "-o", tmp_path
+    assert subprocess.run([sys.executable, "-m", "hlsgen", *words]).returncode == 0
 
 
 def test_the_language_and_its_library(tmp_path, capfd):
