@@ -135,6 +135,7 @@ class Campaign:
             while True:
                 pipe.send(self._try(*pipe.recv()))
                 gc.collect()
+                gc.freeze()  # What is left is in caches, and would slow every later collection.
 
     def _try(self, number, well_known):
         start = _cpu_seconds()
