@@ -116,15 +116,15 @@ class _Flattener:
     ) -> _Trees | None:
         if not self._gains(self._depths[root.output].overall, 0):
             return None
-        cone, whole = _cone(root, unclaimed), networks.roots[root.output]
+        whole, trees = networks.roots[root.output], None
+        if whole.terms < self._too_many_terms and not (trees := self._quicker(root, whole, cycle)):
+            return None
+        # Found only now: a root that gains nothing claims nothing, so the next one's is longer.
+        cone = _cone(root, unclaimed)
         gates = sum(networks.gates[node] for node in cone)
         allowed = self._spare + allowed_luts(gates, root.output.width, root.output in cycle)
-        trees = None
-        if whole.terms < self._too_many_terms:
-            if not (trees := self._quicker(root, whole, cycle)):
-                return None
-            if trees.luts > allowed:
-                trees, self._too_many_terms = None, whole.terms
+        if trees and trees.luts > allowed:
+            trees, self._too_many_terms = None, whole.terms
         if not trees:
             # In a chain of results, each may still be had from the one before.
             uses = Counter([root.output, *(x for node in cone for x in node.inputs)])
